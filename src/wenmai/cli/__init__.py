@@ -1,0 +1,30 @@
+"""The `wenmai` command. Each command parses its options, calls the library and prints."""
+
+import io
+import sys
+
+import typer
+
+from wenmai.cli import correct, evaluate, predict
+from wenmai.errors import WenmaiError
+
+app = typer.Typer(
+    help="Proofread Chinese text, and train models for it, on an ordinary CPU.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(correct.correct)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would otherwise rewrite line ends and lose characters
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    try:
+        app()
+    except WenmaiError as error:
+        print(f"wenmai: {error}", file=sys.stderr)
+        sys.exit(2)

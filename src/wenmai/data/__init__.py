@@ -1,0 +1,1 @@
+"""Readers of labelled files and word lists into plain examples."""

@@ -1,0 +1,1 @@
+"""Chinese text itself: files, sentences, windows, likeness of characters, simulated typing errors."""

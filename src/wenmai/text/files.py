@@ -1,0 +1,146 @@
+"""Reading users' text files in whatever encoding they were saved, and replacing files safely."""
+
+import codecs
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from wenmai.errors import InputError
+
+StrPath = str | os.PathLike[str]
+
+STDIN = "-"
+BOM = "\ufeff"
+BLOCK_BYTES = 1 << 16
+MAX_LINE_CHARACTERS = 50_000_000
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # in order of preference; cp950 is Windows's Big5
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """A file's text, with line ends as they were, and what is needed to save it the same way."""
+
+    text: str
+    encoding: str
+    bom: bool
+
+    def encode(self, text: str) -> bytes:
+        return (BOM * self.bom + text).encode(self.encoding)
+
+
+def _encoding(sample: bytes, name: str, *, whole: bool) -> str:
+    from charset_normalizer import from_bytes
+
+    ends = range(len(sample), len(sample) - (1 if whole else 4), -1)  # a block may stop inside a character
+    matches = [
+        match
+        for end in ends
+        for match in from_bytes(sample[:end], cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+    ]
+    if not matches:
+        raise InputError(f"{name}: not text in UTF-8, UTF-16, GBK or Big5. Save it as UTF-8.")
+    best = min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)))
+    if best.encoding == "utf_16":  # name the byte order, so that the file is written back in it
+        return "utf_16_be" if sample.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
+    return best.encoding
+
+
+def decode(data: bytes, name: str) -> Decoded:
+    """Decode a whole file. `name` stands for it in errors."""
+    encoding = _encoding(data, name, whole=True)
+    text = data.decode(encoding)
+    return Decoded(text.removeprefix(BOM), encoding, text.startswith(BOM))
+
+
+def display_name(path: StrPath) -> str:
+    return "standard input" if path == STDIN else os.fspath(path)
+
+
+def _open(path: StrPath) -> AbstractContextManager[BinaryIO]:
+    return nullcontext(sys.stdin.buffer) if path == STDIN else Path(path).open("rb")
+
+
+def read_blocks(path: StrPath) -> Iterator[bytes]:
+    """The bytes of a file, or of standard input for "-", as they arrive."""
+    try:
+        with _open(path) as file:
+            while block := cast(BufferedIOBase, file).read1(BLOCK_BYTES):
+                yield block
+    except OSError as error:
+        raise InputError(f"{display_name(path)}: {error.strerror}. Check the path.") from error
+
+
+def decode_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
+    """Decode a file piece by piece, in flat memory. The BOM is dropped and line ends are kept."""
+    decoder, line = None, 1
+    try:
+        for block in blocks:
+            if decoder:
+                text = decoder.decode(block)
+            elif block.isascii():  # says nothing about the encoding of what follows
+                text = block.decode()
+            else:
+                decoder = codecs.getincrementaldecoder(_encoding(block, name, whole=block[-1:] == b"\n"))()
+                text = decoder.decode(block).removeprefix(BOM)
+            line += text.count("\n")
+            yield text
+        if decoder:
+            yield decoder.decode(b"", final=True)
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        raise InputError(
+            f"{name}:{line}: not {error.encoding} like the text before it. Save the file as UTF-8."
+        ) from error
+
+
+def split_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
+    """The lines of a text that comes in pieces, without their ends (LF, CRLF or CR)."""
+    from io import IncrementalNewlineDecoder
+
+    newlines = IncrementalNewlineDecoder(None, translate=True)
+    started: list[str] = []
+    for piece in pieces:
+        *ended, rest = newlines.decode(piece).split("\n")
+        for line in ended:
+            yield "".join([*started, line])
+            started = []
+        started.append(rest)
+        if sum(map(len, started)) > MAX_LINE_CHARACTERS:
+            raise InputError(f"{name}: a line has over {MAX_LINE_CHARACTERS:,} characters. Split it.")
+    if newlines.decode("", final=True) or any(started):
+        yield "".join(started)
+
+
+def read_lines(path: StrPath) -> Iterator[str]:
+    name = display_name(path)
+    return split_lines(decode_blocks(read_blocks(path), name), name)
+
+
+@contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """Write a file that takes the place of `path` only once it is whole, with the old one's permissions."""
+    target = Path(path).resolve()  # through a link, so that the link stays one
+    draft = target.with_name(f".wenmai-{uuid.uuid4().hex[:12]}.tmp")
+    try:
+        if target.exists() and not target.is_file():  # a pipe or a device can't be swapped
+            with target.open("wb") as file:
+                yield file
+            return
+        with draft.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: can't write it: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
