@@ -1,0 +1,90 @@
+"""Text files. Plain text is one block; the other text formats say where their blocks of prose are."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wenmai.documents.base import Document, Edits, Place
+from wenmai.documents.ignores import DIRECTIVE, covered, ignored_spans
+from wenmai.documents.prose import Fragment, Splice, join
+from wenmai.documents.syntax import Syntax
+from wenmai.errors import InputError
+from wenmai.tasks.correct.results import Edit
+from wenmai.text.files import decode
+
+PLAIN = Syntax((DIRECTIVE, ""))
+_DIRECTIVE = re.compile(DIRECTIVE)
+
+
+class Block(NamedTuple):
+    """A part of the source that holds prose, and the markup that may be in it."""
+
+    start: int
+    end: int
+    syntax: Syntax
+
+
+class TextDocument(Document):
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data, name)
+        self._decoded = decode(data, name)
+        self.source = self._decoded.text
+        if "\0" in self.source:
+            raise InputError(f"{name}: holds NUL bytes, so it is not text. Save it as UTF-8.")
+        line_ends = (match.end() for match in re.finditer(r"\r\n?|\n", self.source))
+        self._line_starts = [0, *line_ends, len(self.source) + 1]
+        self._directives: list[re.Match[str]] = []
+        lines = [(line, block) for block in self._find_blocks() for line in join(self._read(block)).lines()]
+        if ignored := ignored_spans(self._directives, self._line_starts):
+            lines = [(p, block) for line, block in lines for p in line.hiding(covered(line, ignored)).lines()]
+        self.passages = [line for line, _ in lines]
+        self._blocks = [block for _, block in lines]
+
+    def _find_blocks(self) -> Iterator[Block]:
+        yield Block(0, len(self.source), PLAIN)
+
+    def _read(self, block: Block) -> Iterator[Fragment]:
+        for fragment in block.syntax.fragments(self.source, block.start, block.end):
+            # Only markup can be a directive: one that is quoted in code is an example.
+            if not fragment.text and (directive := _DIRECTIVE.match(self.source, *fragment[:2])):
+                self._directives.append(directive)
+            yield fragment
+
+    def where(self, index: int, offset: int, *, end: bool = False) -> Place:
+        passage = self.passages[index]
+        position = passage.ends[offset - 1] if end or offset == len(passage.text) else passage.starts[offset]
+        line = bisect_right(self._line_starts, position)
+        column = position - self._line_starts[line - 1] + 1
+        return Place(f"{line}:{column}", line, column)
+
+    def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:
+        try:
+            "".join(edit.new for edit in edits).encode(self._decoded.encoding)
+        except UnicodeEncodeError as error:
+            return f"the file's encoding, {self._decoded.encoding}, has no {error.object[error.start]!r}"
+        return super().obstacle(index, edits)
+
+    def _splices(self, index: int, edits: Sequence[Edit]) -> list[Splice]:
+        escape = self._blocks[index].syntax.escape
+        return [
+            Splice(start, end, escape(text))
+            for edit in edits
+            for start, end, text in self.passages[index].splices(edit)
+        ]
+
+    def splices(self, edits: Edits) -> list[Splice]:
+        """The changes to `source` that make the edits, in order."""
+        splices = (splice for index, own in enumerate(edits) if own for splice in self._splices(index, own))
+        return sorted(splices, key=lambda splice: splice[:2])
+
+    def _write(self, edits: Edits) -> bytes:
+        # The rest is copied, not encoded again: Big5 has two codes for some characters.
+        encoding = self._decoded.encoding
+        parts, position, copied, byte = [], 0, 0, len(self._decoded.encode(""))
+        for start, end, text in self.splices(edits):
+            byte += len(self.source[position:start].encode(encoding))
+            parts += self.data[copied:byte], text.encode(encoding)
+            copied = byte = byte + len(self.source[start:end].encode(encoding))
+            position = end
+        return b"".join([*parts, self.data[copied:]])
