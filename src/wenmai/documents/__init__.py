@@ -4,13 +4,31 @@ from collections.abc import Callable
 from pathlib import PurePath
 
 from wenmai.documents.base import Document, Place
+from wenmai.documents.delimited import CsvDocument
+from wenmai.documents.docx import DocxDocument
+from wenmai.documents.html import HtmlDocument
+from wenmai.documents.markdown import MarkdownDocument
 from wenmai.documents.plain import TextDocument
+from wenmai.documents.subtitles import SrtDocument, VttDocument
+from wenmai.documents.xlsx import XlsxDocument
 from wenmai.errors import InputError
 
-__all__ = ["SUFFIXES", "Document", "Place", "read_document"]
+__all__ = ["MAX_FILE_BYTES", "SUFFIXES", "Document", "Place", "read_document"]
+
+MAX_FILE_BYTES = 500_000_000
 
 _FORMATS: dict[str, Callable[[bytes, str], Document]] = {
     ".txt": TextDocument,
+    ".md": MarkdownDocument,
+    ".markdown": MarkdownDocument,
+    ".html": HtmlDocument,
+    ".htm": HtmlDocument,
+    ".srt": SrtDocument,
+    ".vtt": VttDocument,
+    ".csv": CsvDocument,
+    ".tsv": CsvDocument,
+    ".docx": DocxDocument,
+    ".xlsx": XlsxDocument,
 }
 SUFFIXES = tuple(_FORMATS)
 
@@ -20,4 +38,6 @@ def read_document(data: bytes, name: str) -> Document:
     suffix = PurePath(name).suffix.lower() or ".txt"
     if suffix not in _FORMATS:
         raise InputError(f"{name}: can't read {suffix} files. Save it as one of {' '.join(SUFFIXES)}.")
+    if len(data) > MAX_FILE_BYTES:
+        raise InputError(f"{name}: is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
     return _FORMATS[suffix](data, name)

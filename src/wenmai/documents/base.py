@@ -46,8 +46,11 @@ class Document(ABC):
         """Why making these edits in a passage would damage the file, if it would."""
         if any(_UNWRITABLE.search(edit.new) for edit in edits):
             return "the new text holds a line break or a control character"
-        if any(HIDDEN in self.passages[index].text[edit.start : edit.end] for edit in edits):
-            return "it is not prose"
+        text = self.passages[index].text
+        for edit in edits:
+            touched = text[edit.start : edit.end] or text[max(edit.start - 1, 0) : edit.end + 1].strip(HIDDEN)
+            if not touched or HIDDEN in touched:
+                return "it is not prose"
         return None
 
     def fixed(self, edits: Edits) -> bytes:

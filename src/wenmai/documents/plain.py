@@ -81,7 +81,8 @@ class TextDocument(Document):
     def _write(self, edits: Edits) -> bytes:
         # The rest is copied, not encoded again: Big5 has two codes for some characters.
         encoding = self._decoded.encoding
-        parts, position, copied, byte = [], 0, 0, len(self._decoded.encode(""))
+        parts: list[bytes] = []
+        position, copied, byte = 0, 0, len(self._decoded.encode(""))
         for start, end, text in self.splices(edits):
             byte += len(self.source[position:start].encode(encoding))
             parts += self.data[copied:byte], text.encode(encoding)

@@ -11,6 +11,7 @@ from wenmai.tasks.correct.results import Edit
 
 # Stands for code, a URL, a formula or a picture, so that the words on either side don't meet.
 HIDDEN = "\ufffc"
+CONTEXT_CHARACTERS = 14
 
 # Chinese puts no space after a URL, so Han characters belong to one only where a part of it starts.
 _ADDRESS = re.compile(
@@ -50,8 +51,9 @@ class Passage:
         """Where `text[start:end]` is in the source, with any markup inside it."""
         if start < end:
             return self.starts[start], self.ends[end - 1]
-        # An insertion joins the word before it, unless that is hidden or in another sentence.
-        follows = start == len(self.text) or (start > 0 and self.text[start - 1].isalnum())
+        # An insertion joins the word before it, or else the prose after it.
+        follows = self.text[start : start + 1] in ("", HIDDEN) or self.text[start - 1 : start].isalnum()
+        follows = follows and start > 0
         position = self.ends[start - 1] if follows else self.starts[start]
         return position, position
 
@@ -70,9 +72,16 @@ class Passage:
                 splices.append(Splice(start, end, new))
         return splices
 
+    def around(self, edit: Edit) -> tuple[str, str]:
+        """The text before and after an edit, for a person to read."""
+        before = self.text[max(edit.start - CONTEXT_CHARACTERS, 0) : edit.start]
+        after = self.text[edit.end : edit.end + CONTEXT_CHARACTERS]
+        return before.replace(HIDDEN, "…"), after.replace(HIDDEN, "…")
+
     def hiding(self, spans: Iterable[tuple[int, int]]) -> "Passage":
         """This passage with one HIDDEN for each span of its text. Spans are in order and not empty."""
-        texts, starts, ends, position = [], array("I"), array("I"), 0
+        texts: list[str] = []
+        starts, ends, position = array("I"), array("I"), 0
         for start, end in spans:
             texts += self.text[position:start], HIDDEN
             starts += self.starts[position : start + 1]
@@ -105,10 +114,11 @@ def join(fragments: Iterable[Fragment]) -> Passage:
     return passage.hiding(address.span() for address in _ADDRESS.finditer(passage.text))
 
 
-def spliced(source: str, splices: Iterable[Splice]) -> str:
-    """`source` with splices that don't overlap made in it."""
-    parts, position = [], 0
-    for start, end, text in sorted(splices, key=lambda splice: splice[:2]):
-        parts += source[position:start], text
-        position = end
-    return "".join([*parts, source[position:]])
+def spliced(source: str, splices: Iterable[Splice], start: int = 0, end: int | None = None) -> str:
+    """`source[start:end]` with splices that don't overlap made in it."""
+    parts: list[str] = []
+    position = start
+    for splice in sorted(splices, key=lambda splice: splice[:2]):
+        parts += source[position : splice.start], splice.text
+        position = splice.end
+    return "".join([*parts, source[position:end]])

@@ -1,0 +1,165 @@
+"""Word documents: the paragraphs of the body, tables, text boxes, notes, headers and footers."""
+
+import re
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from wenmai.documents.base import Document, Edits, Place
+from wenmai.documents.package import Package
+from wenmai.documents.prose import HIDDEN, Fragment, Passage, join
+from wenmai.documents.revisions import Reviewer, RunText
+from wenmai.documents.syntax import Syntax
+from wenmai.documents.xml import TEXT_RULES, Element
+
+_TEXT = Syntax(*TEXT_RULES)
+_CODE_STYLE = re.compile(r"(?:source|inline|html)?code(?:block|char)?|verbatim(?:char)?", re.IGNORECASE)
+_BREAKS = ("br", "cr", "tab", "ptab")
+_OBJECTS = (
+    ":inline",
+    ":oMath",
+    ":symEx",
+    "object",
+    "sym",
+    "noBreakHyphen",
+)  # a floating shape splits nothing
+
+
+@dataclass
+class _Paragraph:
+    fragments: list[Fragment] = field(default_factory=list)
+    texts: list[RunText] = field(default_factory=list)
+    label: str = ""
+    host: Element | None = None  # for a note or a text box, the paragraph of the body that it hangs from
+
+    def text_at(self, position: int) -> RunText:
+        return self.texts[bisect_right(self.texts, position, key=lambda text: text.element.inner_start) - 1]
+
+
+class DocxDocument(Document):
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data, name)
+        self._package = package = Package(data, name)
+        self._main = package.main_part()
+        # A passage has two homes where Word stores a text box twice, the second time for older readers.
+        self._homes: list[list[tuple[_Paragraph, Passage]]] = []
+        self._untwinned: dict[tuple[Element, str], list[int]] = defaultdict(list)
+        self._ordinals: dict[object, dict[object, int]] = defaultdict(dict)
+        self._note_hosts: dict[tuple[str, str], Element] = {}
+        self._ids: set[str] = set()
+        self._roots: dict[str, Element] = {}
+        self._first_paragraph: Element | None = None
+        self._read(self._main, "")
+        if self._roots[self._main].tag != "document":
+            raise package.damaged("it is not a Word document")
+        for story in ("footnotes", "endnotes", "header", "footer"):
+            for number, part in enumerate(package.related(self._main, story), 1):
+                self._read(part, "" if story.endswith("notes") else f"{story} {number}")
+
+    def _read(self, part: str, label: str) -> None:
+        paragraphs: dict[Element | None, _Paragraph] = defaultdict(_Paragraph)
+        properties: dict[Element, Element] = {}
+        code: set[Element | None] = set()
+        for element in self._package.elements(part):
+            tag, parent = element.tag, element.parent
+            self._ids.add(element.get("id"))
+            if parent is None:
+                self._roots[part] = element
+            elif tag == "p":
+                self._add(paragraphs.pop(element, _Paragraph()), element, label)
+            elif tag == "r":
+                properties.pop(element, None)
+            elif tag == "rPr" and parent.tag == "r":
+                properties[parent] = element
+            elif tag in ("pStyle", "rStyle") and _CODE_STYLE.fullmatch(element.get("val")):
+                code.add(parent.parent)
+            elif tag in ("footnoteReference", "endnoteReference") and (host := element.inside("p")):
+                note = tag.removesuffix("Reference")
+                self._note_hosts[note, element.get("id")] = host
+                self._ordinal(element.get("id"), note)
+            elif tag in _OBJECTS or (parent.tag == "r" and (tag == "t" or tag in _BREAKS)):
+                owner = element.inside("p", ":Fallback")
+                if not owner or owner.tag != "p" or element.inside("del", "moveFrom", "rt"):
+                    continue
+                paragraph = paragraphs[owner]
+                if tag == "t" and owner not in code and parent not in code:
+                    paragraph.texts.append(RunText(part, element, parent, properties.get(parent)))
+                    paragraph.fragments += _TEXT.fragments(
+                        element.source, element.inner_start, element.inner_end
+                    )
+                else:
+                    paragraph.fragments.append(
+                        Fragment(element.start, element.end, "\n" if tag in _BREAKS else HIDDEN)
+                    )
+
+    def _ordinal(self, thing: object, among: object) -> int:
+        seen = self._ordinals[among]
+        return seen.setdefault(thing, len(seen) + 1)
+
+    def _add(self, paragraph: _Paragraph, element: Element, label: str) -> None:
+        branch = element.inside(":Choice", ":Fallback")
+        is_copy = branch is not None and branch.tag == ":Fallback"
+        if not is_copy:
+            self._locate(paragraph, element, label)
+        for line in join(paragraph.fragments).lines():
+            twins = self._untwinned[branch.parent, line.text] if branch and branch.parent else []
+            if is_copy and twins:
+                self._homes[twins.pop(0)].append((paragraph, line))
+                continue
+            if is_copy:
+                self._locate(paragraph, element, label)
+            else:
+                twins.append(len(self.passages))
+            self.passages.append(line)
+            self._homes.append([(paragraph, line)])
+        paragraph.fragments = []
+
+    def _locate(self, paragraph: _Paragraph, element: Element, label: str) -> None:
+        if label:
+            paragraph.label = label
+        elif note := element.inside("footnote", "endnote"):
+            paragraph.label = f"{note.tag} {self._ordinal(note.get('id'), note.tag)}"
+            paragraph.host = self._note_hosts.get((note.tag, note.get("id")))
+        elif box := element.inside("txbxContent"):
+            paragraph.label = f"text box {self._ordinal(box, 'text box')}"
+            paragraph.host = box.inside("p")
+        elif (cell := element.inside("tc")) and (row := cell.inside("tr")) and (table := row.inside("tbl")):
+            numbers = self._ordinal(table, "table"), self._ordinal(row, table), self._ordinal(cell, row)
+            paragraph.label = "table {}, row {}, cell {}".format(*numbers)
+        else:
+            paragraph.label = f"paragraph {self._ordinal(element.start, 'paragraph')}"
+            self._first_paragraph = self._first_paragraph or element
+
+    def where(self, index: int, offset: int, *, end: bool = False) -> Place:
+        return Place(self._homes[index][0][0].label)
+
+    def _write(self, edits: Edits) -> bytes:
+        """Every fix is a tracked change."""
+        reviewer = Reviewer(self._package, self._roots, self._ids)
+        for homes, own in zip(self._homes, edits, strict=True):
+            for paragraph, passage in homes:
+                for splice in (splice for edit in own for splice in passage.splices(edit)):
+                    reviewer.track(paragraph.text_at(splice.start), splice)
+        return reviewer.saved()
+
+    def commented(self, edits: Edits) -> bytes:
+        """The file with a Word comment on each edit that has none yet, and its text unchanged."""
+        reviewer = Reviewer(self._package, self._roots, self._ids)
+        present = Counter(reviewer.old_comments())
+        for ((paragraph, passage), *_), own in zip(self._homes, edits, strict=True):
+            # Word allows no comment in a header or a text box, so all outside the body go on the body.
+            in_body = paragraph.label.startswith(("paragraph", "table"))
+            for edit in own:
+                before, after = passage.around(edit)
+                comment = f"{before}[{edit.old} → {edit.new}]{after}"
+                comment = comment if in_body else f"{paragraph.label}: {comment}"
+                if present[comment]:
+                    present[comment] -= 1
+                elif in_body:
+                    start, end = passage.span(edit.start, edit.end)
+                    reviewer.comment(
+                        comment, (paragraph.text_at(start), start), (paragraph.text_at(end), end)
+                    )
+                elif host := paragraph.host or self._first_paragraph:
+                    reviewer.comment_at_end(comment, host)
+        return reviewer.saved() if reviewer.new_comments else self.data

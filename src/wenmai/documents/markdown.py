@@ -1,0 +1,122 @@
+"""Markdown. markdown-it finds the blocks; it keeps no offsets inside them, so rules here do that part."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from wenmai.documents.html import HTML, LINE_END, TAGS, soft_wrap
+from wenmai.documents.plain import Block, TextDocument
+from wenmai.documents.prose import HIDDEN, spliced
+from wenmai.documents.syntax import Syntax
+from wenmai.errors import InputError
+from wenmai.tasks.correct.results import Edit
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+MAX_NESTING = 100  # a quote is one level and a list two
+
+_FRONT_MATTER = re.compile(
+    r"---[ \t]*\r?\n(?=(?:\s|#[^\n]*+)*+[^\n:]++:).*?\n(?:---|\.\.\.)[ \t]*(?=[\r\n]|\Z)|\+\+\+\s.*?\n\+\+\+",
+    re.DOTALL,
+)
+_DISPLAY_MATH = re.compile(r"^[ \t]*\$\$[ \t]*\r?\n[^$`~]*+\$\$", re.MULTILINE)
+_BLOCK_MARKERS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)]|#{1,6}|\[[ xX]\])[ \t])*+")
+_LINK_TARGET = r"\]\((?:<[^<>\n]*+>|\\.|[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|\]\[[^\[\]]*+\]"
+
+
+@cache
+def _parser(*, inline: bool) -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    parser = MarkdownIt("commonmark", {"maxNesting": MAX_NESTING + 2}).enable(["table", "strikethrough"])
+    return parser if inline else parser.disable(["inline", "text_join"])
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<|~$]|&(?=#?\w+;)|^[#>+=-]", r"\\\g<0>", text)
+
+
+def _emphasis(match: re.Match[str]) -> str:
+    """A mark with no partner in its block is text, like the star in 王*明."""
+    source, mark = match.string, match[0][:2]
+    paired = (
+        source.find(mark, match.end(), match.endpos) >= 0 or source.rfind(mark, match.pos, match.start()) >= 0
+    )
+    return "" if paired or match[0] == "***" else match[0]
+
+
+def _link_end(match: re.Match[str]) -> str:
+    """A link's text is part of its sentence; a picture's is not."""
+    opening = match.string.rfind("[", max(match.pos, match.start() - 1000), match.start())
+    return "\n" if opening > 0 and match.string[opening - 1] == "!" else ""
+
+
+def _inline_syntax(labels: Collection[str]) -> Syntax:
+    from markdown_it.common.utils import normalizeReference
+
+    def bracketed(match: re.Match[str]) -> str:
+        return HIDDEN if normalizeReference(match["label"]) in labels else match[0]
+
+    return Syntax(
+        (r"(?:(?<! ) {2,}+|\\)(?:\r\n?|\n)[ \t>]*|\|", "\n"),
+        (rf"{LINE_END}[ \t>]*", soft_wrap),
+        (r"\\[!-/:-@\[-`{-~]", lambda match: match[0][1]),
+        (r"(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)", HIDDEN),
+        (r"`+|_{4,}|\*{4,}(?!\w)|(?<=[A-Za-z0-9])_+(?=[A-Za-z0-9])", lambda match: match[0]),
+        (r"\$\$.+?\$\$|\$(?=\S)[^$\n]++(?<=\S)\$(?!\d)", HIDDEN),
+        (r"<[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>]*+>|\[\[[^\[\]]++\]\]|\{[#:.][^{}\n]*+\}", HIDDEN),
+        *TAGS,
+        (r"\[\^[^\[\]\s]++\]:?", ""),
+        (r"\[(?P<label>[^\[\]`<$\\*&\r\n]++)\](?:\[\]|(?![(\[]))", bracketed),
+        (r"!\[", "\n"),
+        (r"\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\][(\[])", ""),
+        (_LINK_TARGET, _link_end),
+        (r"\*+|_+|~~|==", _emphasis),
+        escape=_escape,
+    )
+
+
+def _structure(markdown: str) -> list[str]:
+    tokens = (token for block in _parser(inline=True).parse(markdown) for token in block.children or [block])
+    return [token.type for token in tokens if token.type != "text"]
+
+
+def _blank(match: re.Match[str]) -> str:
+    return re.sub(r"[^\r\n]+", "", match[0])
+
+
+class MarkdownDocument(TextDocument):
+    def _find_blocks(self) -> Iterator[Block]:
+        # CommonMark knows no front matter or display math, and would take a footnote for a link's definition.
+        source = self.source.replace("[^", "(^")
+        if front_matter := _FRONT_MATTER.match(source):
+            source = _blank(front_matter) + source[front_matter.end() :]
+        found: dict[str, Any] = {}
+        tokens = _parser(inline=False).parse(_DISPLAY_MATH.sub(_blank, source), found)
+        inline, lines = _inline_syntax(found.get("references", ())), None
+        for token in tokens:
+            if token.map and token.level > MAX_NESTING:
+                raise InputError(
+                    f"{self.name}:{token.map[0] + 1}: quotes and lists are nested over {MAX_NESTING} levels "
+                    "deep. Flatten them."
+                )
+            if token.type in ("inline", "html_block") and token.map and token.map != lines:
+                lines = token.map  # the cells of a table's row share theirs
+                start, end = (min(self._line_starts[line], len(self.source)) for line in lines)
+                markers = _BLOCK_MARKERS.match(self.source, start, end)
+                yield Block(
+                    markers.end() if markers else start, end, inline if token.type == "inline" else HTML
+                )
+
+    def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:
+        if obstacle := super().obstacle(index, edits):
+            return obstacle
+        if all(edit.new.isalpha() and (edit.old.isalpha() or not edit.old) for edit in edits):
+            return None
+        # Escaping is not enough: `**C++**很` is not bold, and neither is `****`.
+        start, end, _ = self._blocks[index]
+        after = spliced(self.source, self._splices(index, edits), start, end)
+        same = _structure(self.source[start:end]) == _structure(after)
+        return None if same else "it would change the Markdown around it"

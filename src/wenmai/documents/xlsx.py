@@ -1,0 +1,135 @@
+"""Excel workbooks: the cells that hold text. Formulas and their results are stored apart, and never read."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from wenmai.documents.base import Document, Edits, Place
+from wenmai.documents.package import Package
+from wenmai.documents.prose import Splice, join, spliced
+from wenmai.documents.syntax import Syntax, escape_html
+from wenmai.documents.xml import TEXT_RULES, Element
+from wenmai.tasks.correct.results import Edit
+
+_CODE = r"_x[0-9A-Fa-f]{4}_"  # Excel's own escape, as in _x000D_
+_TEXT = Syntax(
+    *TEXT_RULES,
+    (_CODE, lambda match: chr(int(match[0][2:6], 16)).encode(errors="replace").decode()),
+    escape=lambda text: re.sub(f"(?={_CODE})", "_x005F", escape_html(text)),
+)
+
+
+class _String(NamedTuple):
+    """Stored text: one `t` element, or one for each style in it. Many cells may show the same one."""
+
+    part: str
+    texts: list[Element]
+    cells: list[str]
+
+
+def _number(text: str, default: int) -> int:
+    return int(text) if re.fullmatch(r"[0-9]{1,10}", text) else default
+
+
+def _column_name(number: int) -> str:
+    return _column_name((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
+
+
+def _column_number(name: str) -> int:
+    return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(name)))
+
+
+def _is_text(element: Element) -> bool:
+    return element.tag == "t" and not element.inside("rPh")  # rPh is a pronunciation guide
+
+
+class XlsxDocument(Document):
+    def __init__(self, data: bytes, name: str) -> None:
+        super().__init__(data, name)
+        self._package = package = Package(data, name)
+        book = package.main_part()
+        parts = {relation.id: relation.part for relation in package.relations(book)}
+        sheets = {
+            parts.get(e.get("id"), ""): e.get("name") for e in package.elements(book) if e.tag == "sheet"
+        }
+        if not sheets:
+            raise package.damaged("it has no sheets")
+        shared = dict(
+            enumerate(s for part in package.related(book, "sharedStrings") for s in self._shared(part))
+        )
+        self._strings: list[_String] = []
+        self._table_columns: set[str] = set()
+        for part, sheet in sheets.items():
+            if part in package:
+                self._read_sheet(part, sheet, shared)
+
+    def _shared(self, part: str) -> Iterator[_String]:
+        texts = []
+        for element in self._package.elements(part):
+            if _is_text(element):
+                texts.append(element)
+            elif element.tag == "si":
+                yield _String(part, texts, [])
+                texts = []
+
+    def _read_sheet(self, part: str, sheet: str, shared: dict[int, _String]) -> None:
+        texts: list[Element] = []
+        row, column, value, formula = 1, 0, "", False
+        for element in self._package.elements(part):
+            if element.tag == "v":
+                value = element.source[element.inner_start : element.inner_end].strip()
+            elif element.tag == "c":
+                # A cell or a row that doesn't say where it is follows the one before.
+                if at := re.fullmatch(r"([A-Z]{1,3})([0-9]{1,7})", element.attributes.get("r", "")):
+                    row, column = int(at[2]), _column_number(at[1])
+                else:
+                    row, column = _number(element.parent.get("r") if element.parent else "", row), column + 1
+                is_shared = element.attributes.get("t") == "s"
+                string = shared.get(_number(value, -1)) if is_shared else _String(part, texts, [])
+                if string and string.texts and not formula:
+                    self._add(string, f"{sheet}!{_column_name(column)}{row}")
+                texts, value, formula = [], "", False
+            elif element.tag == "row":
+                row, column = _number(element.get("r"), row) + 1, 0
+            elif element.tag == "f":
+                formula = True
+            elif _is_text(element):
+                texts.append(element)
+        for table in self._package.related(part, "table"):
+            self._table_columns |= {
+                e.get("name") for e in self._package.elements(table) if e.tag == "tableColumn"
+            }
+
+    def _add(self, string: _String, cell: str) -> None:
+        if not string.cells:
+            fragments = (
+                f for t in string.texts for f in _TEXT.fragments(t.source, t.inner_start, t.inner_end)
+            )
+            for line in join(fragments).lines():
+                self.passages.append(line)
+                self._strings.append(string)
+        string.cells.append(cell)
+
+    def where(self, index: int, offset: int, *, end: bool = False) -> Place:
+        cells = self._strings[index].cells
+        return Place(cells[0], also=tuple(cells[1:]))
+
+    def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:
+        if self.passages[index].text in self._table_columns:
+            return "it names a table's column, which formulas refer to"
+        return super().obstacle(index, edits)
+
+    def _write(self, edits: Edits) -> bytes:
+        changes: dict[tuple[str, Element], list[Splice]] = defaultdict(list)
+        for passage, (part, texts, _), own in zip(self.passages, self._strings, edits, strict=True):
+            for start, end, new in (splice for edit in own for splice in passage.splices(edit)):
+                text = texts[bisect_right(texts, start, key=lambda text: text.inner_start) - 1]
+                changes[part, text].append(Splice(start, end, _TEXT.escape(new)))
+        parts: dict[str, list[Splice]] = defaultdict(list)
+        for (part, text), splices in changes.items():
+            content = spliced(text.source, splices, text.inner_start, text.inner_end)
+            opening = text.opening if content == content.strip() else text.keeping_space
+            parts[part].append(Splice(text.start, text.inner_end, opening + content))
+        return self._package.saved(parts, {})
