@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from wenmai.cli import correct, evaluate, predict
+from wenmai.cli import correct, evaluate, predict, serve
 from wenmai.errors import WenmaiError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 app.command()(correct.correct)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(serve.serve)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""The HTTP API, the LanguageTool protocol and the web page."""

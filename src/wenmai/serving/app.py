@@ -1,0 +1,103 @@
+"""The ASGI application: its routes, and the layers that every request passes."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware import Middleware
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException
+
+from wenmai.errors import InputError
+from wenmai.runtime.model import Model
+from wenmai.serving import documents, languagetool, predict
+from wenmai.serving.access import INSTALLED_ORIGINS, Access, guarded
+from wenmai.serving.batching import Batcher
+from wenmai.serving.bodies import limit_bodies
+from wenmai.serving.metrics import observed
+from wenmai.serving.responses import first_fault, refusal
+
+_PAGE = Path(__file__).with_name("page")
+_PAGE_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+class _PageFiles(StaticFiles):
+    def file_response(self, full_path: Any, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(full_path, *args, **kwargs)
+        response.headers.update(_PAGE_HEADERS)
+        if Path(full_path).suffix == ".js":  # Windows's registry may say text/plain, which browsers won't run
+            response.headers["Content-Type"] = "text/javascript"
+        return response
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = HTTPException(422, f"{first_fault(error.errors())} Send application/json as /docs shows.")
+    elif not isinstance(error, HTTPException):
+        error = HTTPException(422, str(error))
+    return refusal(request.scope["path"], error)
+
+
+def create_app(models: Sequence[Model[Any, Any]], access: Access) -> FastAPI:
+    batchers = {model.name: Batcher(model) for model in models}
+    if len(batchers) < len(models):
+        raise InputError("Two of the models have the same name. Rename one's folder, or serve it apart.")
+    app = FastAPIOffline(
+        title="Wenmai",
+        version=version("wenmai"),
+        redoc_url=None,
+        static_url="/swagger",
+        swagger_ui_parameters={"validatorUrl": None},
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        # `guarded` checks the key; this only gives the docs their Authorize button.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if access.api_key else [],
+        exception_handlers=dict.fromkeys([HTTPException, RequestValidationError, InputError], _refuse),
+        middleware=[
+            Middleware(
+                CORSMiddleware,
+                allow_origins=access.origins,
+                allow_origin_regex=INSTALLED_ORIGINS.pattern,
+                allow_methods=["GET", "POST"],
+                allow_headers=["*"],
+                allow_private_network=True,
+            ),
+            Middleware(observed),
+            Middleware(limit_bodies),
+            Middleware(guarded, access),
+        ],
+    )
+    predict.add_routes(app.router, batchers)
+    if correctors := {name: each for name, each in batchers.items() if each.model.task == "correct"}:
+        languagetool.add_routes(app.router, next(iter(correctors.values())))
+        documents.add_routes(app.router, correctors)
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """In Prometheus's text format."""
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
+
+    app.mount("/page", _PageFiles(directory=_PAGE))
+    return app

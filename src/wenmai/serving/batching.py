@@ -1,0 +1,105 @@
+"""Requests that arrive while a model is busy share its next call."""
+
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+
+from wenmai.runtime.model import Model
+from wenmai.serving.metrics import BATCH_REQUESTS, CHARACTERS, WAITING
+from wenmai.serving.responses import busy
+
+MAX_CHARACTERS = 2_000_000
+# The most characters in a request, and how many such requests may wait. Each lane has its own thread,
+# so a sentence never waits for a chapter, nor a chapter for a book.
+LANES = {1_000: 512, 30_000: 64, MAX_CHARACTERS: 4}
+BATCH_CHARACTERS = 8_000
+HANG_UP_CHECK_SECONDS = 0.25
+
+
+@dataclass(slots=True, eq=False)
+class _Job:
+    inputs: Sequence[Any]
+    characters: int
+    results: asyncio.Future[list[Any]]
+
+
+def _characters(value: Any) -> int:
+    """The size of one input or many. Nothing is free, or a flood of empty texts would count as small."""
+    if isinstance(value, str):
+        return len(value) or 1
+    return sum(map(_characters, value)) if isinstance(value, list | tuple) else 1
+
+
+def check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise HTTPException(413, f"The text has over {MAX_CHARACTERS:,} characters. Send it in parts.")
+
+
+class _Lane:
+    def __init__(self, model: Model[Any, Any], places: int) -> None:
+        self._model = model
+        self._places = places
+        self._thread = ThreadPoolExecutor(1, "wenmai")
+        self._worker: asyncio.Task[None] | None = None
+        self.waiting: deque[_Job] = deque()
+
+    def submit(self, job: _Job) -> None:
+        if len(self.waiting) >= self._places:
+            raise busy()
+        self.waiting.append(job)
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+
+    async def _work(self) -> None:
+        while self.waiting:
+            batch, characters = [], 0
+            while self.waiting and characters < BATCH_CHARACTERS:
+                batch.append(self.waiting.popleft())
+                characters += batch[-1].characters
+            BATCH_REQUESTS.labels(self._model.name).observe(len(batch))
+            CHARACTERS.labels(self._model.name).inc(characters)
+            await self._run(batch)
+
+    async def _run(self, batch: list[_Job]) -> None:
+        inputs = [one for job in batch for one in job.inputs]
+        try:
+            results = await asyncio.wrap_future(self._thread.submit(self._model.predict, inputs))
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0].results.set_exception(error)
+                return
+            for job in batch:  # an input that the model can't take fails only its own request
+                await self._run([job])
+            return
+        start = 0
+        for job in batch:
+            job.results.set_result(results[start : start + len(job.inputs)])
+            start += len(job.inputs)
+
+
+class Batcher:
+    """A model shared by all requests. A request that finds it idle runs at once."""
+
+    def __init__(self, model: Model[Any, Any]) -> None:
+        self.model = model
+        self._lanes = {largest: _Lane(model, places) for largest, places in LANES.items()}
+        WAITING.labels(model.name).set_function(lambda: sum(len(x.waiting) for x in self._lanes.values()))
+
+    async def predict(self, inputs: Sequence[Any], request: Request) -> list[Any]:
+        job = _Job(inputs, _characters(inputs), asyncio.get_running_loop().create_future())
+        check_length(job.characters)
+        lane = next(lane for largest, lane in self._lanes.items() if job.characters <= largest)
+        lane.submit(job)
+        while not job.results.done():
+            await asyncio.wait([job.results], timeout=HANG_UP_CHECK_SECONDS)
+            # Editors drop a request at the next keystroke, and nobody would read its answer.
+            if not job.results.done() and await request.is_disconnected() and job in lane.waiting:
+                lane.waiting.remove(job)
+                raise ClientDisconnect
+        return job.results.result()

@@ -1,0 +1,161 @@
+"""`/v2`: LanguageTool's HTTP protocol, so that its clients can use a corrector."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import APIRouter, HTTPException, Request
+from fastapi.responses import PlainTextResponse
+
+from wenmai.serving.annotated import AnnotatedText, Part, Suggestion, parse_data
+from wenmai.serving.batching import MAX_CHARACTERS, Batcher, check_length
+from wenmai.serving.responses import Json
+from wenmai.tasks.correct.results import Edit, Kind
+
+_LANGUAGES = {"zh-CN": "Chinese", "zh-TW": "Chinese (Taiwan)", "zh-HK": "Chinese (Hong Kong)"}
+_SOFTWARE = {
+    "name": "Wenmai",
+    "version": version("wenmai"),
+    "buildDate": "",
+    "apiVersion": 1,
+    "premium": False,
+}
+_CATEGORY = {"id": "TYPOS", "name": "错别字"}
+_TITLES: dict[Kind, str] = {
+    "sound": "音近字",
+    "shape": "形近字",
+    "other": "错别字",
+    "swap": "字序颠倒",
+    "extra": "多字",
+    "missing": "漏字",
+    "replace": "用词规范",
+}
+_CONTEXT_CHARACTERS = 40
+_SENTENCE_REST = re.compile(r"[^。！？!?\r\n]{0,200}")
+_MAX_FIELDS = 100
+_FORM_FIELDS = {
+    "text": "The text to check.",
+    "data": 'In place of `text`: JSON like {"annotation": [{"markup": "<b>"}, {"text": "..."}]}.',
+    "language": "zh-CN, zh-TW, zh-HK or auto.",
+    "disabledRules": "Rule ids, separated by commas.",
+}
+_FORM_SCHEMA = {
+    "type": "object",
+    "properties": {k: {"type": "string", "description": v, "default": ""} for k, v in _FORM_FIELDS.items()},
+}
+
+
+def _fields(form: bytes) -> dict[str, str]:
+    try:
+        text = form.decode()
+        if text.isascii():
+            return dict(parse_qsl(text, True, errors="surrogatepass", max_num_fields=_MAX_FIELDS))
+    except ValueError:
+        raise HTTPException(
+            400, f"Send a URL-encoded form in UTF-8, of {_MAX_FIELDS} fields at most."
+        ) from None
+    # LibreOffice 7.4 and `curl -d` escape nothing, so their %, + and & are text, and offsets count them.
+    fields = re.split(r"&(?=[a-z][A-Za-z]*=)", text, maxsplit=_MAX_FIELDS)
+    return dict(field.partition("=")[::2] for field in fields)
+
+
+def _read(query: bytes, body: bytes) -> tuple[dict[str, str], AnnotatedText]:
+    fields = _fields(query) | _fields(body)
+    text, data = fields.get("text"), fields.get("data")
+    if (text and data) or not (data or text is not None):
+        raise HTTPException(400, "Send a URL-encoded form with either `text` or `data`.")
+    parts = parse_data(data) if data else [Part(text or "")]
+    check_length(sum(len(part.source) for part in parts))
+    return fields, AnnotatedText(parts)
+
+
+def _rule_id(kind: Kind) -> str:
+    return f"WENMAI_{kind.upper()}"
+
+
+def _wanted_kinds(fields: dict[str, str]) -> set[Kind]:
+    # The browser add-on asks again in this mode, for rules that span paragraphs. Kanji are not typos.
+    if fields.get("mode") == "textLevelOnly" or fields.get("language", "").split("-")[0] in ("ja", "ko"):
+        return set()
+    enabled, disabled = (
+        {name.strip() for of in ("Rules", "Categories") for name in fields.get(state + of, "").split(",")}
+        for state in ("enabled", "disabled")
+    )
+    return {
+        kind
+        for kind in _TITLES
+        if (names := {_rule_id(kind), _CATEGORY["id"]}).isdisjoint(disabled)
+        and (fields.get("enabledOnly") not in ("true", "yes") or names & enabled)
+    }
+
+
+def _sentence(text: str, edit: Edit) -> str:
+    before = _SENTENCE_REST.findall(text[max(0, edit.start - 200) : edit.start][::-1])[0][::-1]
+    after = _SENTENCE_REST.findall(text[edit.end : edit.end + 200])[0]
+    return text[edit.start - len(before) : edit.end + len(after) + 1].strip()
+
+
+def _match(text: AnnotatedText, suggestion: Suggestion) -> dict[str, Any]:
+    start, end, replacements, edit = suggestion
+    offset, length = text.utf16(start), text.utf16(end) - text.utf16(start)
+    left = max(0, start - _CONTEXT_CHARACTERS)
+    context = text.source[left : end + _CONTEXT_CHARACTERS].replace("\n", " ")
+    title = _TITLES[edit.kind]
+    advice = f"“{edit.old}”可能应为“{edit.new}”" if edit.new else f"“{edit.old}”可能应删去"
+    return {
+        "message": f"{title}：{advice}。",
+        "shortMessage": title,
+        "replacements": [{"value": value} for value in replacements],
+        "offset": offset,
+        "length": length,
+        "context": {"text": context, "offset": offset - text.utf16(left), "length": length},
+        "sentence": _sentence(text.passage.text, edit),
+        "type": {"typeName": "Other"},
+        "rule": {
+            "id": _rule_id(edit.kind),
+            "description": title,
+            "issueType": "misspelling",
+            "category": _CATEGORY,
+        },
+        "ignoreForIncompleteSentence": False,
+        "contextForSureMatch": 0,
+    }
+
+
+def _answer(text: AnnotatedText, edits: Sequence[Edit], code: str | None) -> Json:
+    code = code if code in _LANGUAGES else "zh-CN"
+    language = {"name": _LANGUAGES[code], "code": code}
+    return Json(
+        {
+            "software": _SOFTWARE,
+            "warnings": {"incompleteResults": False},
+            "language": {**language, "detectedLanguage": {**language, "confidence": 1.0}},
+            "matches": [_match(text, suggestion) for suggestion in text.suggestions(edits)],
+        }
+    )
+
+
+def add_routes(router: APIRouter, corrector: Batcher) -> None:
+    form = {"content": {"application/x-www-form-urlencoded": {"schema": _FORM_SCHEMA}}}
+
+    @router.get("/v2/check", include_in_schema=False)
+    @router.post("/v2/check", tags=["LanguageTool"], openapi_extra={"requestBody": form})
+    async def check(request: Request) -> Json:
+        """Offsets count UTF-16 code units, markup included."""
+        fields, text = await asyncio.to_thread(_read, request.scope["query_string"], await request.body())
+        edits = []
+        if kinds := _wanted_kinds(fields):
+            [correction] = await corrector.predict([text.passage.text], request)
+            edits = [edit for edit in correction.edits if edit.kind in kinds]
+        return await asyncio.to_thread(_answer, text, edits, fields.get("language"))
+
+    @router.get("/v2/languages", tags=["LanguageTool"])
+    async def languages() -> list[dict[str, str]]:
+        return [{"name": name, "code": "zh", "longCode": code} for code, name in _LANGUAGES.items()]
+
+    @router.get("/v2/maxtextlength", tags=["LanguageTool"], response_class=PlainTextResponse)
+    async def max_text_length() -> str:
+        return str(MAX_CHARACTERS)

@@ -1,0 +1,29 @@
+// One tab for each served model. A task joins the page with a module in views/ and a line in VIEWS.
+import { call, el, reporting } from "./shared.js";
+import { correctView } from "./views/correct.js";
+
+const VIEWS = {
+  correct: { title: "Proofread", build: correctView },
+};
+
+const NO_VIEW = {
+  title: "API",
+  build: (model) => el("p", { class: "card note" }, `Use ${model.name} through the API.`),
+};
+
+reporting(async () => {
+  const { models } = await (await call("/v1/models")).json();
+  const tabs = models.map((model) => {
+    const { title, build } = VIEWS[model.task] ?? NO_VIEW;
+    const view = build(model);
+    const onclick = () => {
+      for (const other of tabs) other.setAttribute("aria-current", other === tab);
+      document.querySelector("main").replaceChildren(view);
+      view.querySelector("textarea")?.focus();
+    };
+    const tab = el("button", { onclick }, title, " ", el("small", {}, model.name));
+    return tab;
+  });
+  document.querySelector("nav").append(...tabs);
+  tabs[0].click();
+})();

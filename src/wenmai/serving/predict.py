@@ -1,0 +1,34 @@
+"""`/v1/models`: prediction with any task's model."""
+
+from collections.abc import Mapping
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import create_model
+
+from wenmai.serving.batching import Batcher
+from wenmai.serving.responses import Json
+
+
+def _add_model(router: APIRouter, batcher: Batcher) -> None:
+    """Each model has a route of its own, so that its input is checked and its types are documented."""
+    model, task = batcher.model, batcher.model.task.title()
+    inputs = create_model(f"{task}Inputs", inputs=list[model.input_type])  # type: ignore[name-defined]
+    results = create_model(f"{task}Results", results=list[model.result_type])  # type: ignore[name-defined]
+
+    @router.post(f"/v1/models/{model.name}/predict", response_model=results, summary=f"Run {model.name}")
+    async def predict(body: inputs, request: Request) -> Json:  # type: ignore[valid-type]
+        """One result for each input, in the same order. Offsets count code points; the end is exclusive."""
+        return Json({"results": await batcher.predict(body.inputs, request)})  # type: ignore[attr-defined]
+
+
+def add_routes(router: APIRouter, batchers: Mapping[str, Batcher]) -> None:
+    for batcher in batchers.values():
+        _add_model(router, batcher)
+
+    @router.get("/v1/models")
+    async def list_models() -> dict[str, list[dict[str, str]]]:
+        return {"models": [{"name": name, "task": each.model.task} for name, each in batchers.items()]}
+
+    @router.post("/v1/models/{name:path}/predict", include_in_schema=False)
+    async def unknown_model() -> None:
+        raise HTTPException(404, f"No model of that name is served. Use one of: {', '.join(batchers)}.")

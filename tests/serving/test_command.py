@@ -1,0 +1,78 @@
+"""`wenmai serve` as a process, with the bundled model."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx
+import language_tool_python
+import pytest
+
+from wenmai.errors import InputError
+from wenmai.serving.server import serve
+
+COMMAND = [sys.executable, "-c", "from wenmai.cli import main; main()", "serve", "--port", "0"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+def test_it_serves_the_bundled_model_logs_no_text_and_finishes_on_sigterm(monkeypatch, until):
+    monkeypatch.setenv("WENMAI_API_KEY", "sesame")
+    with subprocess.Popen(
+        [*COMMAND, "--replace", "派森=Python"], stderr=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            url = server.stderr.readline().split()[-1]
+            assert url.startswith("http://127.0.0.1:")
+            address = "127.0.0.1", httpx.URL(url).port
+            with language_tool_python.LanguageTool("zh-CN", remote_server=f"{url}/key/sesame/") as tool:
+                assert tool.correct("😀今天新情很好。我在学派森。") == "😀今天心情很好。我在学Python。"
+            assert httpx.get(f"{url}/v2/check?text=secret", trust_env=False).status_code == 401
+
+            body = json.dumps({"inputs": ["今天新情很好。\ud83d"]}).encode()
+            with (
+                socket.create_connection(address, timeout=30) as connection,
+                connection.makefile("rb") as reply,
+            ):
+                connection.sendall(
+                    b"POST /v1/models/corrector/predict HTTP/1.1\r\nHost: localhost\r\n"
+                    b"Authorization: Bearer sesame\r\nContent-Type: application/json\r\n"
+                    b"Expect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
+                )
+                assert reply.readline().startswith(b"HTTP/1.1 100")
+                server.send_signal(signal.SIGTERM)
+                until(lambda: not listening(address))
+                connection.sendall(body)
+                answer = json.loads(reply.read().rpartition(b"\r\n\r\n")[2])
+            assert answer["results"][0]["text"] == "今天心情很好。\ud83d"
+            assert (server.wait(30), server.stderr.read()) == (0, "")
+        finally:
+            server.kill()
+
+
+def listening(address):
+    with socket.socket() as probe:
+        return probe.connect_ex(address) == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"host": "0.0.0.0"}, "needs a key"),
+        ({"host": "::"}, "needs a key"),
+        ({"host": ""}, "needs a key"),
+        ({"host": "0.0.0.0", "api_key": ""}, "API key is made of"),
+        ({"api_key": "a&b"}, "API key is made of"),
+        ({"allow_origins": ["*"]}, "takes one site"),
+    ],
+)
+def test_unsafe_settings_are_refused_before_it_listens(model, monkeypatch, options, message):
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it tried to listen"))
+    with pytest.raises(InputError, match=message):
+        serve([model], port=0, **options)
+
+
+def test_a_port_in_use_is_reported(model):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="--port"):
+        serve([model], port=taken.getsockname()[1])

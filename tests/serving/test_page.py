@@ -1,0 +1,89 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, break no policy and ask no other server."""
+    with browser.new_context() as context:
+        page, faults = context.new_page(), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda request: "http://127.0.0.1:" in request.url or faults.append(request.url))
+        yield page
+    assert not faults
+
+
+def downloaded(page, action):
+    with page.expect_download() as download:
+        action()
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def drop(page, name, data):
+    files = page.evaluate_handle(
+        "([name, bytes]) => { const t = new DataTransfer();"
+        " t.items.add(new File([new Uint8Array(bytes)], name)); return t; }",
+        [name, list(data)],
+    )
+    page.get_by_label("Text to proofread").dispatch_event("drop", {"dataTransfer": files})
+
+
+def test_pasted_text_is_reviewed_by_keyboard_alone_and_markup_stays_text(page, client):
+    text = "😀<img src=x onerror=alert(1)>新情好。\n去园公，我们们在图书里。"
+    response = page.goto(str(client.base_url))
+    assert "default-src 'none'" in response.headers["content-security-policy"]
+    expect(page.get_by_label("Text to proofread")).to_be_focused()
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("mark")).to_have_text(["新", "园公", "们", ""])
+    assert page.locator("article").text_content() == text
+    assert page.locator("main img").count() == 0
+    for key in "a", "r", "Enter", "ArrowUp", "ArrowDown", "a":
+        page.keyboard.press(key)
+    expect(page.get_by_role("status")).to_have_text("0 to review · 3 accepted · 1 rejected")
+    assert downloaded(page, lambda: page.keyboard.press("Enter")) == (
+        "text.checked.txt",
+        "😀<img src=x onerror=alert(1)>心情好。\n去园公，我们在图书馆里。".encode(),
+    )
+
+
+def test_a_dropped_file_comes_back_in_its_own_encoding_with_the_chosen_edits(page, client):
+    page.goto(str(client.base_url))
+    drop(page, "scan.pdf", b"%PDF")
+    expect(page.get_by_role("alert")).to_contain_text("can't read .pdf")
+    drop(page, "稿件.txt", "今天新情很好。\r\n我们去园公散步。\r\n".encode("gbk"))
+    page.get_by_label("Other corrections").select_option("欣")
+    page.get_by_role("button", name="Reject").last.click()
+    page.get_by_role("button", name="Accept the rest").click()
+    assert downloaded(page, page.get_by_role("button", name="Download").click) == (
+        "稿件.checked.txt",
+        "今天欣情很好。\r\n我们去园公散步。\r\n".encode("gbk"),
+    )
+
+
+def test_the_page_asks_for_the_key(page, serving):
+    page.goto(str(serving(api_key="sesame").base_url))
+    for label, key in ("needs its API key", "wrong"), ("was refused", "sesame"):
+        page.get_by_role("textbox", name=label).fill(key)
+        page.keyboard.press("Enter")
+    page.get_by_label("Text to proofread").fill("很好")
+    page.get_by_role("button", name="Check").click()
+    expect(page.get_by_role("status")).to_have_text("No typos found.")
+
+
+def test_the_api_docs_render(page, client):
+    page.goto(f"{client.base_url}/docs")
+    expect(page.get_by_text("Run corrector")).to_be_visible()
