@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,16 +14,18 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
 from wenmai.errors import InputError
+from wenmai.runtime.folder import describe
 from wenmai.runtime.model import Model
 from wenmai.serving import documents, languagetool, predict
 from wenmai.serving.access import INSTALLED_ORIGINS, Access, guarded
 from wenmai.serving.batching import Batcher
 from wenmai.serving.bodies import limit_bodies
 from wenmai.serving.metrics import observed
-from wenmai.serving.responses import first_fault, refusal
+from wenmai.serving.responses import refusal
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_HEADERS = {
@@ -47,7 +49,8 @@ class _PageFiles(StaticFiles):
 
 async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
-        error = HTTPException(422, f"{first_fault(error.errors())} Send application/json as /docs shows.")
+        fault = describe(cast(ValidationError, error))  # FastAPI's own answer would quote the input
+        error = HTTPException(422, f"{fault}. Send application/json as /docs shows.")
     elif not isinstance(error, HTTPException):
         error = HTTPException(422, str(error))
     return refusal(request.scope["path"], error)

@@ -14,6 +14,7 @@ from wenmai.serving.annotated import AnnotatedText, Part, Suggestion, parse_data
 from wenmai.serving.batching import MAX_CHARACTERS, Batcher, check_length
 from wenmai.serving.responses import Json
 from wenmai.tasks.correct.results import Edit, Kind
+from wenmai.text.windows import sentences
 
 _LANGUAGES = {"zh-CN": "Chinese", "zh-TW": "Chinese (Taiwan)", "zh-HK": "Chinese (Hong Kong)"}
 _SOFTWARE = {
@@ -34,7 +35,7 @@ _TITLES: dict[Kind, str] = {
     "replace": "用词规范",
 }
 _CONTEXT_CHARACTERS = 40
-_SENTENCE_REST = re.compile(r"[^。！？!?\r\n]{0,200}")
+_SENTENCE_REACH = 200  # on each side, or a text with no full stop would come back with every match
 _MAX_FIELDS = 100
 _FORM_FIELDS = {
     "text": "The text to check.",
@@ -93,9 +94,9 @@ def _wanted_kinds(fields: dict[str, str]) -> set[Kind]:
 
 
 def _sentence(text: str, edit: Edit) -> str:
-    before = _SENTENCE_REST.findall(text[max(0, edit.start - 200) : edit.start][::-1])[0][::-1]
-    after = _SENTENCE_REST.findall(text[edit.end : edit.end + 200])[0]
-    return text[edit.start - len(before) : edit.end + len(after) + 1].strip()
+    left = max(0, edit.start - _SENTENCE_REACH)
+    near = text[left : edit.end + _SENTENCE_REACH]
+    return next((near[start:end].strip() for start, end in sentences(near) if end >= edit.end - left), "")
 
 
 def _match(text: AnnotatedText, suggestion: Suggestion) -> dict[str, Any]:

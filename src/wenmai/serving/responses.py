@@ -1,7 +1,6 @@
 """How results and refusals are written."""
 
 import json
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -24,12 +23,6 @@ def _plain(value: Any) -> Any:
 
 def busy() -> HTTPException:
     return HTTPException(503, "The server has all the work it can queue. Try again.", {"Retry-After": "1"})
-
-
-def first_fault(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's first complaint, without the input that it would quote."""
-    error = next(iter(errors))
-    return f"{'.'.join(map(str, error['loc']))}: {error['msg']}."
 
 
 def refusal(path: str, error: HTTPException) -> Response:

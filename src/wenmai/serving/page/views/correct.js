@@ -70,7 +70,7 @@ export function correctView(model) {
     el("div", { class: "bar" },
       el("button", { class: "primary", title: "Ctrl+Enter", onclick: submit }, "Check"),
       el("button", { onclick: () => picker.click() }, "Open a document"),
-      el("button", { onclick: () => back(EXAMPLE) }, "Example"),
+      el("button", { class: "example", onclick: () => back(EXAMPLE) }, "Example"),
       picker, hint, formats));
 
   const onFiles = (dragging, then) => (event) => {

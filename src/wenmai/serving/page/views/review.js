@@ -72,6 +72,7 @@ class Typo {
   }
 
   focus() {
+    this.card.scrollIntoView({ block: "nearest" });
     (this.obstacle ? this.reject : this.accept).focus();
   }
 }
