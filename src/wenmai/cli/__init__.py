@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from wenmai.cli import correct, evaluate, predict, serve
+from wenmai.cli import check, correct, evaluate, predict, serve, train
 from wenmai.errors import WenmaiError
 
 app = typer.Typer(
@@ -16,8 +16,11 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(correct.correct)
+app.command()(check.check)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(train.train)
+app.command()(train.export)
 app.command()(serve.serve)
 
 

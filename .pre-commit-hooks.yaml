@@ -1,0 +1,8 @@
+- id: wenmai
+  name: wenmai
+  description: Find typos in Chinese documents, or fix them with the --fix argument.
+  language: python
+  entry: wenmai check --force-exclude
+  files: (?i)\.(txt|md|markdown|html|htm|srt|vtt|csv|tsv|docx|xlsx)$
+  # One process loads the model once and uses every core.
+  require_serial: true

@@ -1,0 +1,144 @@
+"""`wenmai check`."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal, TextIO
+
+import typer
+
+from wenmai.cli import options
+from wenmai.errors import InputError
+from wenmai.text.files import STDIN
+
+if TYPE_CHECKING:
+    from wenmai.tasks.correct.corrector import Corrector
+    from wenmai.workflows.check.proofreading import Typo
+    from wenmai.workflows.check.settings import Project
+
+
+def check(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH]...", help="Files, folders, or - for standard input. Default: this folder."
+        ),
+    ] = None,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Fix the typos; in a .docx, as tracked changes.")
+    ] = False,
+    diff: Annotated[bool, typer.Option("--diff", help="Print what --fix would change.")] = False,
+    comments: Annotated[
+        bool, typer.Option("--comments", help="Add Word comments, and change no text.")
+    ] = False,
+    interactive: Annotated[
+        bool, typer.Option("--interactive", "-i", help="Ask about each typo, and remember rejections.")
+    ] = False,
+    report: Annotated[
+        Literal["text", "json", "github", "sarif", "html"],
+        typer.Option("--format", help="The kind of report."),
+    ] = "text",
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings to use. Default: the nearest to each file.")
+    ] = None,
+    stdin_filename: Annotated[
+        str, typer.Option(metavar="NAME", help="What to call standard input; the suffix gives its format.")
+    ] = STDIN,
+    force_exclude: Annotated[
+        bool, typer.Option("--force-exclude", help="Apply `exclude` to the files named here too.")
+    ] = False,
+    model: Annotated[str | None, typer.Option(help=f"{options.MODEL_HELP} Default: the project's.")] = None,
+    threshold: options.Threshold = None,
+    protect: options.Protect = None,
+    protect_file: options.ProtectFile = None,
+    replace: options.Replace = None,
+    replace_file: options.ReplaceFile = None,
+    threads: options.Threads = None,
+) -> None:
+    """Find typos in text, Markdown, HTML, Word, subtitle, CSV and Excel files.
+
+    Exits with 0 if none are left, 1 if some are, and 2 after an error.
+    """
+    from wenmai.tasks import load
+    from wenmai.workflows.check import actions, reports
+    from wenmai.workflows.check.discovery import find_sources
+    from wenmai.workflows.check.proofreading import check_files
+    from wenmai.workflows.check.review import Review
+    from wenmai.workflows.check.settings import Projects
+
+    paths = paths or ["." if stdin_filename == STDIN else STDIN]
+    if (fix or interactive) + diff + comments > 1:
+        raise InputError("Choose one of --fix, --interactive, --diff and --comments.")
+    if diff and report != "text":
+        raise InputError("--diff prints a diff in place of a report. Leave out --format.")
+    if interactive and STDIN in paths:
+        raise InputError("--interactive reads your answers from standard input. Give it files.")
+    out = sys.stderr if diff or (STDIN in paths and (fix or comments)) else sys.stdout
+    protected = options.protected_words(protect, protect_file)
+    replacements = options.replacements(replace, replace_file)
+    outcome, review, load_once = reports.Outcome(), Review(_ask), cache(load)
+
+    @cache
+    def corrector_for(project: "Project") -> "Corrector":
+        own = load_once(model or project.model, threads=threads).with_options(
+            threshold=project.settings.threshold, protect=project.protected(), replace=project.replacements()
+        )
+        return own.with_options(threshold=threshold, protect=protected, replace=replacements)
+
+    def on_error(name: str, error: InputError) -> None:
+        outcome.errors.append((name, str(error)))
+        print(f"wenmai: {reports.printable(str(error))}", file=sys.stderr)
+
+    word_lists = [*(protect_file or ()), *(replace_file or ())]
+    sources = find_sources(
+        paths,
+        Projects(config),
+        on_error,
+        stdin_name=stdin_filename,
+        force_exclude=force_exclude,
+        word_lists=word_lists,
+    )
+    for checked in check_files(sources, corrector_for, on_error):
+        typos = checked.typos
+        try:
+            if interactive:
+                typos = review(checked)
+            elif fix:
+                typos = actions.fix(checked, typos)
+            elif comments:
+                typos = actions.comment(checked)
+            elif diff:
+                typos, patch = actions.diff(checked)
+                # Exact for `patch`, and harmless for a terminal.
+                sys.stdout.write(
+                    reports.without_controls(patch.replace("\r\n", "\n")) if sys.stdout.isatty() else patch
+                )
+        except InputError as error:
+            on_error(checked.source.name, error)
+        outcome.files += 1
+        outcome.typos += typos
+        if report == "text":
+            unseen = (typo for typo in typos if typo.obstacle or not (diff or interactive))
+            out.writelines(reports.text_line(typo, colour=_has_colour(out)) for typo in unseen)
+            out.flush()
+        if review.has_quit:
+            break
+    if report != "text":
+        out.write(reports.REPORTS[report](outcome))
+    sys.stdout.flush()
+    print(outcome.summary, file=sys.stderr)
+    raise typer.Exit(outcome.exit_code)
+
+
+def _has_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR")
+
+
+def _ask(typo: "Typo", choices: str) -> str:
+    from wenmai.workflows.check.reports import text_line
+
+    print(
+        f"{text_line(typo, colour=_has_colour(sys.stderr))}  {choices}? ", end="", file=sys.stderr, flush=True
+    )
+    return sys.stdin.readline() or "q"

@@ -1,0 +1,75 @@
+"""What can be done about a file's typos. Each action returns them as they stand afterwards."""
+
+import os
+import sys
+from dataclasses import replace
+from itertools import groupby
+
+from wenmai.documents.base import Edits
+from wenmai.documents.docx import DocxDocument
+from wenmai.errors import InputError
+from wenmai.tasks.correct.results import Edit
+from wenmai.text.files import STDIN, replacing
+from wenmai.workflows.check.diffs import unified_diff
+from wenmai.workflows.check.proofreading import Checked, Typo, read_file
+
+
+def _save(checked: Checked, data: bytes) -> None:
+    path, old = checked.source.path, checked.document.data
+    if path == STDIN:
+        sys.stdout.buffer.write(data)
+    elif data != old:
+        if os.path.lexists(path) and not os.access(path, os.W_OK):
+            raise InputError(f"{path}: is read-only, so it was left as it is. Make it writable.")
+        with replacing(path) as file:
+            file.write(data)
+            if read_file(path) != old:
+                raise InputError(
+                    f"{path}: changed while it was being checked, so it was left. Check it again."
+                )
+
+
+def _with_obstacles(checked: Checked, typos: list[Typo]) -> list[Typo]:
+    """The typos, each marked if fixing it along with the others would damage the file."""
+    marked = []
+    for index, group in groupby(typos, lambda typo: typo.passage):
+        own, safe = list(group), list[Edit]()
+        if not checked.document.obstacle(index, [typo.edit for typo in own]):
+            marked += own
+            continue
+        for typo in own:
+            if not (obstacle := checked.document.obstacle(index, [*safe, typo.edit])):
+                safe.append(typo.edit)
+            marked.append(replace(typo, obstacle=obstacle))
+    return marked
+
+
+def _edits(checked: Checked, typos: list[Typo]) -> Edits:
+    edits: list[list[Edit]] = [[] for _ in checked.document.passages]
+    for typo in typos:
+        if not typo.obstacle:
+            edits[typo.passage].append(typo.edit)
+    return edits
+
+
+def fix(checked: Checked, typos: list[Typo]) -> list[Typo]:
+    """Make the edits that are safe to make. Standard input goes, fixed, to standard output."""
+    typos = _with_obstacles(checked, typos)
+    _save(checked, checked.document.fixed(_edits(checked, typos)))
+    return [typo if typo.obstacle else replace(typo, status="fixed") for typo in typos]
+
+
+def comment(checked: Checked) -> list[Typo]:
+    """Add comments to a Word document. Other files stay as they are."""
+    document = checked.document
+    if not isinstance(document, DocxDocument):
+        _save(checked, document.data)
+        return checked.typos
+    _save(checked, document.commented(_edits(checked, checked.typos)))
+    return [replace(typo, status="commented") for typo in checked.typos]
+
+
+def diff(checked: Checked) -> tuple[list[Typo], str]:
+    """Also returns what `fix` would change."""
+    typos = _with_obstacles(checked, checked.typos)
+    return typos, unified_diff(checked.document, _edits(checked, typos))

@@ -1,0 +1,217 @@
+"""What was found, for a terminal, a program, GitHub, a code scanner or a browser."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from html import escape
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import quote
+
+from wenmai.workflows.check.proofreading import Typo
+
+Format = Literal["text", "json", "github", "sarif", "html"]
+
+# Characters that move a terminal's cursor, reorder a line, or can't be written as UTF-8. Not tab or LF.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_CELLS_NAMED = 3
+_STYLE = """
+body { font: 16px/1.7 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+h2 { font-size: 1.1rem; margin: 2rem 0 .5rem; overflow-wrap: anywhere }
+table { border-collapse: collapse; width: 100%; table-layout: fixed }
+td { border-top: 1px solid #8884; padding: .4rem .6rem; vertical-align: top; overflow-wrap: anywhere }
+td:first-child, td:last-child { color: #777; font-size: .85rem; width: 20% }
+del { background: #fdd; color: #a00 } ins { background: #dfd; color: #060; text-decoration: none }
+"""
+
+
+@dataclass
+class Outcome:
+    files: int = 0
+    typos: list[Typo] = field(default_factory=list)
+    errors: list[tuple[str, str]] = field(default_factory=list)  # each file, and the message that names it
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.errors else int(any(typo.status != "fixed" for typo in self.typos))
+
+    @property
+    def summary(self) -> str:
+        statuses = Counter(typo.status for typo in self.typos if typo.status != "found")
+        parts = [f"{_count(len(self.typos), 'typo')} in {_count(self.files, 'file')}"]
+        parts += [f"{number:,} {status}" for status, number in statuses.items()]
+        return ", ".join(parts + [_count(len(self.errors), "error")] * bool(self.errors)) + "."
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def without_controls(text: str) -> str:
+    """Control characters spelt out, in the way that JSON reads too."""
+    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def printable(text: str) -> str:
+    """One line that is safe in a terminal."""
+    return without_controls(text).replace("\n", "\\n")
+
+
+def _notes(typo: Typo) -> str:
+    also = typo.start.also
+    more = f" and {len(also) - _CELLS_NAMED:,} more" if len(also) > _CELLS_NAMED else ""
+    notes = [
+        also and f"also in {', '.join(also[:_CELLS_NAMED])}{more}",
+        typo.status != "found" and typo.status,
+        typo.obstacle and f"not fixed: {typo.obstacle}",
+    ]
+    return "; ".join(str(note) for note in notes if note)
+
+
+def message(typo: Typo, *, colour: bool = False) -> str:
+    """Such as `新 → 心: 今天【新】情很好`."""
+    old, new, before, after, notes = map(
+        printable, (typo.edit.old, typo.edit.new, typo.before, typo.after, _notes(typo))
+    )
+    change = f"{old} → {new}" if old and new else f"remove {old}" if old else f"insert {new}"
+    marked = f"\x1b[1;31m【{old}】\x1b[0m" if colour else f"【{old}】"
+    return f"{change}: {before}{marked}{after}" + (f" ({notes})" if notes else "")
+
+
+def text_line(typo: Typo, *, colour: bool = False) -> str:
+    return f"{printable(f'{typo.file}:{typo.start}')}: {message(typo, colour=colour)}\n"
+
+
+def _dump(report: object) -> str:
+    return without_controls(json.dumps(report, ensure_ascii=False, indent=2)) + "\n"
+
+
+def _json(outcome: Outcome) -> str:
+    typos = [
+        {
+            "file": typo.file,
+            "place": typo.start.label,
+            "line": typo.start.line,
+            "column": typo.start.column,
+            "end_line": typo.end.line,
+            "end_column": typo.end.column,
+            "also": typo.start.also,
+            **{key: value for key, value in asdict(typo.edit).items() if key not in ("start", "end")},
+            "before": typo.before,
+            "after": typo.after,
+            "status": typo.status,
+            "obstacle": typo.obstacle,
+        }
+        for typo in outcome.typos
+    ]
+    errors = [{"file": file, "message": text} for file, text in outcome.errors]
+    return _dump({"files": outcome.files, "typos": typos, "errors": errors})
+
+
+def _placed_message(typo: Typo) -> str:
+    """For formats whose locations are lines, a paragraph or a cell goes in the message."""
+    return message(typo) if typo.start.line else f"{printable(typo.start.label)}: {message(typo)}"
+
+
+def _annotation(level: str, text: str, **properties: object) -> str:
+    def escaped(value: object, reserved: str) -> str:
+        return without_controls(re.sub(f"[%\r\n{reserved}]", lambda match: quote(match[0]), str(value)))
+
+    listed = ",".join(f"{key}={escaped(value, ':,')}" for key, value in properties.items() if value)
+    return f"::{level} {listed}::{escaped(text, '')}\n"
+
+
+def _github(outcome: Outcome) -> str:
+    lines = [_annotation("error", text, file=Path(file).as_posix()) for file, text in outcome.errors]
+    for typo in outcome.typos:
+        start, end = typo.start, typo.end
+        # GitHub takes columns only for an annotation on one line.
+        span = (
+            {"col": start.column, "endColumn": end.column}
+            if start.line == end.line
+            else {"endLine": end.line}
+        )
+        file = Path(typo.file).as_posix()
+        lines.append(
+            _annotation("warning", _placed_message(typo), file=file, line=start.line, **span, title="Typo")
+        )
+    return "".join(lines)
+
+
+def _sarif_entry(level: str, text: str, file: str, **physical: object) -> dict[str, Any]:
+    path = Path(file)
+    uri = path.as_uri() if path.is_absolute() else quote(path.as_posix(), errors="surrogateescape")
+    return {
+        "level": level,
+        # In a message, braces start a placeholder and brackets a link.
+        "message": {"text": re.sub(r"[\[\]\\]", r"\\\g<0>", re.sub(r"[{}]", r"\g<0>\g<0>", text))},
+        "locations": [{"physicalLocation": {"artifactLocation": {"uri": uri}, **physical}}],
+    }
+
+
+def _sarif(outcome: Outcome) -> str:
+    from importlib.metadata import version
+
+    results = []
+    for typo in outcome.typos:
+        start, end = typo.start, typo.end
+        region = {
+            "startLine": start.line,
+            "startColumn": start.column,
+            "endLine": end.line,
+            "endColumn": end.column,
+        }
+        physical = {"region": region} if start.line else {}
+        results.append(
+            {"ruleId": "typo", **_sarif_entry("warning", _placed_message(typo), typo.file, **physical)}
+        )
+    rule = {"id": "typo", "shortDescription": {"text": "A wrong, extra, missing or swapped character."}}
+    errors = [_sarif_entry("error", text, file) for file, text in outcome.errors]
+    run = {
+        "tool": {"driver": {"name": "Wenmai", "version": version("wenmai"), "rules": [rule]}},
+        "columnKind": "unicodeCodePoints",
+        "invocations": [{"executionSuccessful": not errors, "toolExecutionNotifications": errors}],
+        "results": results,
+    }
+    return _dump(
+        {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    )
+
+
+def _html(outcome: Outcome) -> str:
+    def element(tag: str, text: str) -> str:
+        return f"<{tag}>{escape(printable(text))}</{tag}>"
+
+    body = [element("h1", outcome.summary), *(element("p", text) for _, text in outcome.errors)]
+    for file, typos in groupby(outcome.typos, lambda typo: typo.file):
+        body += element("h2", file), "<table>"
+        for typo in typos:
+            words = (
+                ("span", typo.before),
+                ("del", typo.edit.old),
+                ("ins", typo.edit.new),
+                ("span", typo.after),
+            )
+            context = "".join(element(tag, text) for tag, text in words if text)
+            place, notes = element("td", typo.start.label), element("td", _notes(typo))
+            body.append(f'<tr>{place}<td lang="zh">{context}</td>{notes}</tr>')
+        body.append("</table>")
+    head = (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>Wenmai report</title>\n'
+        '<meta name="viewport" content="width=device-width">\n'
+        '<meta http-equiv="Content-Security-Policy" '
+        """content="default-src 'none'; style-src 'unsafe-inline'">"""
+    )
+    return "\n".join([head, f"<style>{_STYLE}</style>", *body, "</html>\n"])
+
+
+# Text is not here, as it is printed file by file.
+REPORTS: dict[Format, Callable[[Outcome], str]] = {
+    "json": _json,
+    "github": _github,
+    "sarif": _sarif,
+    "html": _html,
+}
