@@ -1,0 +1,19 @@
+"""Wenmai proofreads Chinese text, and trains its own models for that, on an ordinary CPU."""
+
+from wenmai.api import correct, evaluate, export, train
+from wenmai.errors import InputError, ModelError, WenmaiError
+from wenmai.tasks import load
+from wenmai.tasks.correct.results import Correction, Edit
+
+__all__ = [
+    "Correction",
+    "Edit",
+    "InputError",
+    "ModelError",
+    "WenmaiError",
+    "correct",
+    "evaluate",
+    "export",
+    "load",
+    "train",
+]

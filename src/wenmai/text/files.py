@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shutil
 import sys
 import uuid
@@ -20,6 +21,7 @@ STDIN = "-"
 BOM = "\ufeff"
 BLOCK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 50_000_000
+_LINE = re.compile(r"(?!\Z)([^\r\n]*)(\r\n?|\n|\Z)")
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # in order of preference; cp950 is Windows's Big5
 
 
@@ -100,22 +102,24 @@ def decode_blocks(blocks: Iterable[bytes], name: str) -> Iterator[str]:
         ) from error
 
 
-def split_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
-    """The lines of a text that comes in pieces, without their ends (LF, CRLF or CR)."""
-    from io import IncrementalNewlineDecoder
-
-    newlines = IncrementalNewlineDecoder(None, translate=True)
+def whole_lines(pieces: Iterable[str], name: str) -> Iterator[list[tuple[str, str]]]:
+    """After each piece of a text, the lines that it completes, each with its ending (LF, CRLF or CR)."""
     started: list[str] = []
+    length = 0
     for piece in pieces:
-        *ended, rest = newlines.decode(piece).split("\n")
-        for line in ended:
-            yield "".join([*started, line])
-            started = []
-        started.append(rest)
-        if sum(map(len, started)) > MAX_LINE_CHARACTERS:
+        cut = max(piece.rfind("\n"), piece.rfind("\r", 0, -1)) + 1  # a last CR may be half a CRLF
+        if cut:
+            yield _LINE.findall("".join([*started, piece[:cut]]))
+            started, length = [], 0
+        started.append(piece[cut:])
+        length += len(piece) - cut
+        if length > MAX_LINE_CHARACTERS:
             raise InputError(f"{name}: a line has over {MAX_LINE_CHARACTERS:,} characters. Split it.")
-    if newlines.decode("", final=True) or any(started):
-        yield "".join(started)
+    yield _LINE.findall("".join(started))
+
+
+def split_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
+    return (line for lines in whole_lines(pieces, name) for line, _ in lines)
 
 
 def read_lines(path: StrPath) -> Iterator[str]:

@@ -1,0 +1,26 @@
+"""Put a model folder into the package, without its float weights and report: the int8 graph holds each weight.
+
+    python recipes/bundle.py FOLDER NAME
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from wenmai.runtime.folder import BUNDLED, open_folder, write_folder
+
+CARD = "README.md"
+
+
+def bundle(source: Path, name: str) -> None:
+    folder, place = open_folder(source), BUNDLED / name
+    manifest = folder.manifest.model_copy(update={"weights": None})
+    files = {file: folder.read(file) for file in [*manifest.graphs.values(), manifest.featuriser.file]}
+    if (place / CARD).exists():
+        files[CARD] = (place / CARD).read_bytes()
+    if previous := write_folder(place, manifest, files):
+        shutil.rmtree(previous)
+
+
+if __name__ == "__main__":
+    bundle(Path(sys.argv[1]), sys.argv[2])

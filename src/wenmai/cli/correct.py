@@ -1,0 +1,39 @@
+"""`wenmai correct`."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from wenmai.cli import options
+from wenmai.cli.streams import json_line, read_with_progress
+from wenmai.text.files import STDIN, whole_lines
+
+
+def correct(
+    texts: Annotated[
+        list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.", show_default=False)
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print each text or line with its edits.")] = False,
+    model: options.ModelOption = "corrector",
+    threshold: options.Threshold = None,
+    protect: options.Protect = None,
+    protect_file: options.ProtectFile = None,
+    replace: options.Replace = None,
+    replace_file: options.ReplaceFile = None,
+    threads: options.Threads = None,
+) -> None:
+    """Print the text with its spelling corrected."""
+    corrector = options.open_corrector(model, threads, threshold, protect, protect_file, replace, replace_file)
+    for lines in [[(text, "\n") for text in texts]] if texts else _arriving_lines():
+        for (source, ending), result in zip(lines, corrector.stream(text for text, _ in lines), strict=True):
+            sys.stdout.write(json_line({"source": source, **asdict(result)}) if as_json else result.text + ending)
+        sys.stdout.flush()
+
+
+def _arriving_lines() -> Iterator[list[tuple[str, str]]]:
+    """Each line and its ending, in groups of as many as have arrived, so that a pipe is answered at once."""
+    with read_with_progress(STDIN) as pieces:
+        yield from whole_lines(pieces, "standard input")

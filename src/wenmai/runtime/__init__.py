@@ -1,0 +1,1 @@
+"""What every task needs to run a model without PyTorch."""

@@ -1,0 +1,47 @@
+"""Grouping inputs so that little time goes on padding and memory stays flat."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
+    """Runs of consecutive items, each cut as soon as its sizes add up to `limit`."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += size_of(item)
+        if size >= limit:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def batches_by_length(lengths: Sequence[int], tokens: int, *, most_padding: int | None = None) -> list[list[int]]:
+    """Indices in groups of like length, the longest first, each of at most `tokens` once padded."""
+    batches: list[list[int]] = []
+    width = padding = 0
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        padding += width - lengths[index]
+        if not batches or width * (len(batches[-1]) + 1) > tokens or padding > (most_padding or tokens):
+            batches.append([])
+            width, padding = lengths[index], 0
+        batches[-1].append(index)
+    return batches
+
+
+def pad(rows: Sequence[Sequence[int]], filler: int = 0) -> NDArray[np.int64]:
+    padded = np.full((len(rows), max(map(len, rows))), filler, np.int64)
+    for padded_row, row in zip(padded, rows, strict=True):
+        padded_row[: len(row)] = row
+    return padded
+
+
+def token_feeds(rows: Sequence[Sequence[int]]) -> dict[str, NDArray[np.int64]]:
+    """The inputs of every graph that reads tokens."""
+    return {"ids": pad(rows), "lengths": np.array([len(row) for row in rows], np.int64)}

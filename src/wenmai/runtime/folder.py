@@ -1,0 +1,167 @@
+"""The model folder: finding one, checking it, and writing one so that it is whole or absent."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, StringConstraints, ValidationError
+
+from wenmai.errors import InputError, ModelError
+from wenmai.text.files import StrPath
+
+FORMAT = 1
+MANIFEST = "wenmai.json"
+BUNDLED = Path(__file__).parents[1] / "models"
+HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]  # no path, so nothing outside the folder
+
+
+class Featuriser(BaseModel):
+    kind: Literal["tokenizer"] = "tokenizer"
+    file: FileName = "tokenizer.json"
+
+
+class Manifest(BaseModel):
+    """The content of wenmai.json."""
+
+    format: int = FORMAT
+    task: str
+    graphs: dict[str, FileName]
+    featuriser: Featuriser = Featuriser()
+    weights: FileName | None = None
+    labels: list[str] = []
+    settings: dict[str, Any] = {}
+    architecture: dict[str, Any] = {}
+    training: dict[str, Any] = {}
+    scores: dict[str, Any] = {}
+    sha256: dict[FileName, str] = {}
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    name: str
+    manifest: Manifest
+
+    def damaged(self, fault: str) -> ModelError:
+        return _damaged(self.path, fault)
+
+    def read(self, file: str) -> bytes:
+        """One of the folder's files, exactly as it was saved."""
+        try:
+            data = (self.path / file).read_bytes()
+        except OSError as error:
+            raise self.damaged(f"{file}: {error.strerror}") from error
+        if hashlib.sha256(data).hexdigest() != self.manifest.sha256.get(file):
+            raise self.damaged(f"{file} is not the file that was saved")
+        return data
+
+
+def _damaged(path: Path, fault: str) -> ModelError:
+    return ModelError(f"{path}: the model is damaged ({fault}). Copy, install or train it again.")
+
+
+def describe(error: ValidationError) -> str:
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".removeprefix(": ")
+
+
+def bundled_models() -> list[str]:
+    """The bundled models for users' jobs. The encoders beside them are for training to start from."""
+    names = (manifest.parent.name for manifest in BUNDLED.glob(f"*/{MANIFEST}"))
+    return sorted(name for name in names if not name.startswith("encoder-"))
+
+
+def locate(name: StrPath, *, revision: str | None = None) -> Path:
+    """The folder of a bundled name, a path or a Hub repository, looked for in that order."""
+    path = Path(name).expanduser()
+    if isinstance(name, str) and name in {folder.name for folder in BUNDLED.iterdir()}:
+        return BUNDLED / name
+    if path.is_dir():
+        return path
+    # A mistyped path into an existing folder is not sent to the Hub.
+    if isinstance(name, str) and HUB_NAME.fullmatch(name) and not path.parent.exists():
+        return _download(name, revision)
+    raise ModelError(
+        f"{os.fspath(name)}: no such model. Give a model folder, a Hugging Face repository "
+        f"or a bundled name ({', '.join(bundled_models())})."
+    )
+
+
+def _download(repository: str, revision: str | None) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import snapshot_download
+
+    data_only = ["*.json", "*.txt", "*.onnx", "*.safetensors"]
+    try:
+        return Path(snapshot_download(repository, revision=revision, allow_patterns=data_only))
+    except Exception as error:  # the Hub's client raises its HTTP library's errors as well as its own
+        raise ModelError(
+            f"{repository}: no such folder, and Hugging Face did not give it ({type(error).__name__}). "
+            "Check the name and the network."
+        ) from error
+
+
+def open_folder(name: StrPath, *, revision: str | None = None) -> ModelFolder:
+    path = locate(name, revision=revision)
+    try:
+        fields = json.loads((path / MANIFEST).read_bytes())
+        if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
+            raise ModelError(f"{path}: a newer Wenmai saved this model (format {fields['format']}). Upgrade.")
+        manifest = Manifest.model_validate(fields)
+    except FileNotFoundError as error:
+        raise ModelError(
+            f"{os.fspath(name)}: not a Wenmai model, as it has no {MANIFEST}. "
+            "`wenmai export` converts a Transformers checkpoint."
+        ) from error
+    except ValidationError as error:
+        raise _damaged(path, f"{MANIFEST}: {describe(error)}") from error
+    except (OSError, ValueError, RecursionError) as error:
+        raise _damaged(path, f"{MANIFEST}: {error}") from error
+    return ModelFolder(path, Path(name).resolve().name, manifest)
+
+
+def check_destination(path: Path) -> None:
+    """Refuse a place that holds anything but a model, or where nothing can be written."""
+    if path.exists() and not (path / MANIFEST).exists() and (path.is_file() or any(path.iterdir())):
+        raise InputError(f"{path}: exists and is not a Wenmai model. Choose another --out.")
+    nearest = next(parent for parent in path.resolve().parents if parent.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{path}: can't write in {nearest}. Choose another --out.")
+
+
+def write_folder(path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Path | None:
+    """Save a model. One that was at `path` moves aside, and its new place is returned."""
+    check_destination(path)
+    path = path.resolve()
+    used = [*manifest.graphs.values(), manifest.featuriser.file, *filter(None, [manifest.weights])]
+    sums = {name: hashlib.sha256(files[name]).hexdigest() for name in used}
+    description = manifest.model_copy(update={"sha256": sums}).model_dump_json(indent=2) + "\n"
+    draft, previous = path.with_name(f".{path.name}-{uuid.uuid4().hex[:12]}.tmp"), None
+    try:
+        draft.mkdir(parents=True)
+        for name, data in {**files, MANIFEST: description.encode()}.items():
+            with (draft / name).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        if (path / MANIFEST).exists():
+            places = (path.with_name(f"{path.name}.previous-{number}") for number in count(1))
+            previous = path.rename(next(place for place in places if not place.exists()))
+        elif path.exists():
+            path.rmdir()
+        draft.rename(path)
+    except OSError as error:
+        raise InputError(f"{path}: can't save the model: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return previous

@@ -1,0 +1,75 @@
+"""Running an ONNX graph on every core."""
+
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from wenmai.errors import InputError, ModelError
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # on by default, and read as ONNX Runtime loads
+
+import onnxruntime
+
+Feeds = Mapping[str, NDArray[Any]]
+Outputs = list[NDArray[Any]]
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+# That fused kernel is not vectorised: it takes seven times as long as the Add and the norm it replaces.
+_SLOWER_FUSIONS = ["SkipLayerNormFusion"]
+
+
+class Graph(Protocol):
+    """An exported model or, while it trains, the PyTorch module that will be exported."""
+
+    def run(self, batches: Sequence[Feeds]) -> Iterator[Outputs]:
+        """The outputs for each batch, in order."""
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class OnnxGraph:
+    """A lone batch is shared among the threads, for latency. Several take a thread each, for throughput."""
+
+    def __init__(self, model: bytes, name: str, *, threads: int | None = None, device: str = "cpu") -> None:
+        usable = [kind for kind, provider in _PROVIDERS.items() if provider in onnxruntime.get_available_providers()]
+        if device not in usable:
+            raise InputError(f"This ONNX Runtime can't run on {device!r}. It offers: {', '.join(usable)}.")
+        if threads is not None and threads < 1:
+            raise InputError(f"threads must be at least 1, not {threads}.")
+        self.threads = threads or available_cores()
+        self._model, self._name, self._provider = model, name, _PROVIDERS[device]
+        self._sessions: dict[int, onnxruntime.InferenceSession] = {}
+        self._lock = threading.Lock()
+        self._lone_threads = min(self.threads, 4)  # one sentence has too little work for more
+        self._session(self._lone_threads)
+
+    def _session(self, threads: int) -> onnxruntime.InferenceSession:
+        with self._lock:
+            if threads not in self._sessions:
+                options = onnxruntime.SessionOptions()
+                options.intra_op_num_threads = threads
+                options.enable_mem_pattern = False  # it would keep a plan for every shape ever seen
+                options.log_severity_level = 4
+                options.add_session_config_entry("session.force_spinning_stop", "1")
+                try:
+                    self._sessions[threads] = onnxruntime.InferenceSession(
+                        self._model, options, [self._provider], disabled_optimizers=_SLOWER_FUSIONS
+                    )
+                except Exception as error:  # ONNX Runtime's errors have no common base
+                    reason = str(error).splitlines()[0]
+                    raise ModelError(f"{self._name}: ONNX Runtime can't load it: {reason}") from error
+            return self._sessions[threads]
+
+    def run(self, batches: Sequence[Feeds]) -> Iterator[Outputs]:
+        if len(batches) == 1:
+            yield self._session(self._lone_threads).run(None, batches[0])
+        elif batches:
+            session = self._session(1)
+            with ThreadPoolExecutor(self.threads) as pool:
+                yield from pool.map(lambda feeds: session.run(None, feeds), batches)

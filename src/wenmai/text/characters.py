@@ -1,0 +1,68 @@
+"""What is known of each standard character: how common it is, how it sounds and what it looks like."""
+
+import re
+from enum import Enum
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+TABLES = Path(__file__).with_name("tables")
+HAN = re.compile("[\u4e00-\u9fff]")
+
+# What regional accents merge, and input methods offer as "fuzzy pinyin".
+_ACCENT = [(re.compile(a), b) for a, b in [("^([zcs])h", r"\1"), ("^[lr]", "n"), ("ng$", "n"), ("v", "u")]]
+
+
+class Character(NamedTuple):
+    level: int  # in the Table of General Standard Chinese Characters: 1 and 2 are in common use, 3 is rare
+    frequency: int
+    readings: tuple[str, ...]  # toneless pinyin, the commonest first
+    look_alikes: str
+
+
+class Sound(Enum):
+    SAME = "same"
+    ACCENT = "accent"  # zh/z, n/l, ing/in
+    SLIP = "slip"  # one key added, dropped, changed or swapped
+    OTHER = "other"
+
+
+@cache
+def characters() -> dict[str, Character]:
+    """The standard simplified characters, the commonest first."""
+    rows = (line.split("\t") for line in (TABLES / "characters.tsv").read_text("utf-8").splitlines())
+    return {
+        character: Character(int(level), int(frequency), tuple(readings.split()), look_alikes)
+        for character, level, frequency, readings, look_alikes in rows
+    }
+
+
+@cache
+def without_accent(syllable: str) -> str:
+    for pattern, merged in _ACCENT:
+        syllable = pattern.sub(merged, syllable)
+    return syllable
+
+
+@cache
+def _one_key_short(syllable: str) -> frozenset[str]:
+    return frozenset(syllable[:i] + syllable[i + 1 :] for i in range(len(syllable) + 1))
+
+
+def compare_syllables(a: str, b: str) -> Sound:
+    if a == b:
+        return Sound.SAME
+    if without_accent(a) == without_accent(b):
+        return Sound.ACCENT
+    return Sound.OTHER if _one_key_short(a).isdisjoint(_one_key_short(b)) else Sound.SLIP
+
+
+@lru_cache(1 << 14)
+def compare_sounds(a: str, b: str) -> Sound:
+    """How near the nearest readings of two standard characters are."""
+    found = {compare_syllables(x, y) for x in characters()[a].readings for y in characters()[b].readings}
+    return next(sound for sound in Sound if sound in found)
+
+
+def look_alike(a: str, b: str) -> bool:
+    return a in characters()[b].look_alikes or b in characters()[a].look_alikes

@@ -1,0 +1,38 @@
+"""Simplified and traditional script. Conversions keep the length, so offsets hold in both."""
+
+from collections.abc import Callable
+from functools import cache
+
+from wenmai.text.characters import TABLES
+
+
+@cache
+def _exclusive_characters() -> list[frozenset[str]]:
+    return [frozenset(line) for line in (TABLES / "scripts.txt").read_text("utf-8").splitlines()]
+
+
+def traditional_lead(text: str) -> int:
+    """Distinct characters that only traditional script has, less those that only simplified has."""
+    simplified, traditional = _exclusive_characters()
+    return len(traditional.intersection(text)) - len(simplified.intersection(text))
+
+
+@cache
+def _converter(direction: str) -> Callable[[str], str]:
+    from opencc import OpenCC
+
+    convert: Callable[[str], str] = OpenCC(direction).convert
+    return convert
+
+
+def _convert(text: str, direction: str) -> str:
+    converted = _converter(direction)(text)
+    return converted if len(converted) == len(text) else text
+
+
+def to_simplified(text: str) -> str:
+    return _convert(text, "tw2s")
+
+
+def to_traditional(text: str) -> str:
+    return _convert(text, "s2tw")

@@ -1,0 +1,37 @@
+"""A dictionary of words of up to four characters, with how often each is used."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.text.characters import TABLES
+
+LONGEST_WORD = 4
+
+
+@cache
+def dictionary() -> tuple[NDArray[np.str_], NDArray[np.int32]]:
+    """The words in sorted order, and their counts. Arrays load ten times faster than a dict."""
+    with np.load(TABLES / "words.npz") as table:
+        return table["words"], table["counts"]
+
+
+def word_counts(candidates: Sequence[str]) -> list[int]:
+    """The count of each candidate of up to four characters; 0 where it is no word."""
+    words, counts = dictionary()
+    wanted = np.array(candidates, words.dtype)
+    places = words.searchsorted(wanted) % len(words)
+    found: list[int] = (counts[places] * (words[places] == wanted)).tolist()
+    return found
+
+
+def words_over(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """The length and count of each word of two or more characters in `text` that covers `start:end`."""
+    candidates = [
+        text[first : first + length]
+        for length in range(2, LONGEST_WORD + 1)
+        for first in range(max(0, end - length), min(start, len(text) - length) + 1)
+    ]
+    return [(len(word), count) for word, count in zip(candidates, word_counts(candidates), strict=True) if count]

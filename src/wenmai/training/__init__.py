@@ -1,0 +1,1 @@
+"""Everything that imports PyTorch: the loop, the exporter, and each task's networks."""

@@ -1,0 +1,49 @@
+"""The corrector as it is exported: it answers only for the places that it doubts."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wenmai.runtime.graph import Feeds, Outputs
+from wenmai.training.correct.networks import Mlm, in_doubt, real_places
+
+_OPTIONS = 10
+_SURE_PROBABILITY = 0.97
+
+
+class Doubter(nn.Module):
+    def __init__(self, network: Mlm) -> None:
+        super().__init__()
+        self.network = network
+        weight, bias = network.output.weight, network.output.bias
+        tied = weight is network.base.bert.embeddings.word_embeddings.weight
+        self.untied_rows = None if tied else nn.Embedding.from_pretrained(weight)
+        self.common = nn.Linear(weight.shape[1], len(network.shortlist), device=weight.device)
+        self.common.load_state_dict({"weight": weight[network.shortlist], "bias": bias[network.shortlist]})
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """For each doubted place: its row and column, its token's probability, the best tokens and theirs."""
+        network, real = self.network, real_places(ids, lengths)
+        states, _ = network.encode(ids, real)  # [batch, length, width]
+        output_rows = self.untied_rows or network.base.bert.embeddings.word_embeddings
+        own = (states * output_rows(ids)).sum(-1) + network.output.bias[ids]
+        doubted = real & in_doubt(own, self.common(states), ids, network.shortlist)
+        places = doubted.nonzero()  # [doubted, 2]
+        rows, columns = places[:, 0], places[:, 1]
+        probabilities = network.output(states[rows, columns]).float().softmax(-1)  # [doubted, vocabulary]
+        kept = probabilities.gather(1, ids[rows, columns][:, None])[:, 0]
+        unsure = (kept < _SURE_PROBABILITY).nonzero()[:, 0]
+        best = torch.topk(probabilities.index_select(0, unsure), min(_OPTIONS, probabilities.shape[1]))
+        return places[unsure], kept[unsure], best.indices, best.values
+
+
+def disagreement(feeds: Feeds, expected: Outputs, found: Outputs) -> float:
+    """The mean difference, over all tokens, in the probabilities of the typed token and of the best one."""
+
+    def dense(outputs: Outputs) -> np.ndarray:
+        places, kept, _, best = outputs
+        everywhere = np.ones((*feeds["ids"].shape, 2))
+        everywhere[places[:, 0], places[:, 1]] = np.stack([kept, best[:, 0]], 1)
+        return everywhere
+
+    return float(abs(dense(expected) - dense(found)).sum() / 2 / feeds["lengths"].sum())

@@ -1,0 +1,116 @@
+"""From pairs and clean text to batches of labelled tokens."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from wenmai.data.pairs import Examples, Pair
+from wenmai.errors import InputError
+from wenmai.runtime.batching import batches_by_length, pad, token_feeds
+from wenmai.runtime.graph import Feeds
+from wenmai.runtime.tokens import Tokens, passable
+from wenmai.tasks.correct.corrector import LONGEST_WINDOW
+from wenmai.tasks.correct.doubts import DELETE, GAP, MASK
+from wenmai.text.alignment import changes
+from wenmai.text.characters import HAN, characters
+from wenmai.text.script import to_simplified, traditional_lead
+from wenmai.text.typos import Typist
+from wenmai.text.windows import windows
+from wenmai.training.correct.networks import IGNORED
+
+MOST_DEV = 1000
+
+
+class Lesson(NamedTuple):
+    text: str
+    labels: dict[int, str] | None  # the right token by offset; None for clean text, which gets new errors each time
+
+
+def _simplified(text: str) -> str:
+    return to_simplified(passable(text)) if traditional_lead(text) > 0 else text
+
+
+def _labels(source: str, target: str) -> dict[int, str]:
+    return {start: GAP if start == end else new or DELETE for start, end, new in changes(source, target)}
+
+
+def _lessons(text: str, labels: dict[int, str] | None = None) -> Iterator[Lesson]:
+    for start, end, _, _ in windows(text, longest=LONGEST_WINDOW, join_up_to=64):
+        if HAN.search(text, start, end):
+            inside = labels and {at - start: label for at, label in labels.items() if start <= at < end}
+            yield Lesson(text[start:end], inside)
+
+
+def mistyped(text: str, typist: Typist, random: Random) -> str:
+    """About one character in fifty is wrong, and more in a short text, so that it too teaches something."""
+    return typist.mistype(text, 2 * random.random() * max(0.02, 0.7 / (len(text) + 3)), random)
+
+
+def as_dev(examples: Examples) -> list[Pair]:
+    """The pairs, or failing those the clean text with simulated errors."""
+    if examples.pairs:
+        return examples.pairs
+    random, typist = Random(0), Typist()
+    sentences = [lesson.text for text in examples.clean for lesson in _lessons(_simplified(text))]
+    chosen = random.sample(sentences, min(len(sentences), MOST_DEV))
+    return [Pair(mistyped(text, typist, random), text) for text in chosen]
+
+
+def hold_out(examples: Examples, seed: int) -> tuple[Examples, list[Pair]]:
+    """Split off a tenth as the dev set. All that share a correct sentence stay on one side."""
+    texts = sorted({pair.target for pair in examples.pairs} or set(examples.clean))
+    if len(texts) < 2:
+        raise InputError("Training needs at least two different sentences or lines, or a --dev file.")
+    held = set(Random(seed).sample(texts, min(-(-len(texts) // 10), MOST_DEV)))
+
+    def side(dev: bool) -> Examples:
+        pairs = [pair for pair in examples.pairs if (pair.target in held) == dev]
+        return Examples(pairs, [text for text in examples.clean if (text in held) == dev])
+
+    return side(dev=False), as_dev(side(dev=True))
+
+
+class Course:
+    """The training data. Both methods depend only on their arguments, so a run can resume exactly."""
+
+    def __init__(self, examples: Examples, tokens: Tokens, *, mask: float, simulate: float) -> None:
+        self._tokens, self._mask, self._simulate = tokens, mask, simulate
+        pairs = [Pair(*map(_simplified, pair)) for pair in examples.pairs]
+        self._real = [lesson for source, target in pairs for lesson in _lessons(source, _labels(source, target))]
+        self._corrected = [lesson for _, target in pairs for lesson in _lessons(target)]
+        self._clean = [lesson for text in examples.clean for lesson in _lessons(_simplified(text))]
+        if not (self._real or self._clean):
+            raise InputError("The training files hold no Chinese text.")
+        seen = ((meant, text[at]) for text, labels in self._real for at, meant in (labels or {}).items())
+        self._typist = Typist(error for error in seen if set(error) <= characters().keys())
+
+    def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
+        again = random.sample(self._corrected, round(self._simulate * len(self._corrected)))
+        lessons = [*self._real, *self._clean, *again]
+        random.shuffle(lessons)
+        groups = batches_by_length([len(lesson.text) + 2 for lesson in lessons], batch_tokens)
+        random.shuffle(groups)
+        return [[lessons[index] for index in group] for group in groups]
+
+    def feeds(self, batch: Sequence[Lesson], random: Random) -> Feeds:
+        lessons = [self._with_errors(lesson, random) for lesson in batch]
+        vocabulary, rows, label_rows = self._tokens.ids, [], []
+        for (text, labels), encoding in zip(lessons, self._tokens.encode([text for text, _ in lessons]), strict=True):
+            ids, wanted = encoding.ids, []
+            mask = self._mask * random.choice([0, 2])  # half the rows look like users' text, with no masks
+            for column, (start, end) in enumerate(encoding.offsets):
+                if label := labels.get(start) if start < end else None:
+                    wanted.append(vocabulary.get(label, IGNORED) if end - start == 1 else IGNORED)
+                else:
+                    wanted.append(ids[column] if start < end else IGNORED)
+                    if HAN.match(text, start, end) and random.random() < mask:
+                        ids[column] = vocabulary[MASK]
+            rows.append(ids)
+            label_rows.append(wanted)
+        return {**token_feeds(rows), "labels": pad(label_rows, IGNORED)}
+
+    def _with_errors(self, lesson: Lesson, random: Random) -> tuple[str, dict[int, str]]:
+        if lesson.labels is not None:
+            return lesson.text, lesson.labels
+        typed = mistyped(lesson.text, self._typist, random)
+        return typed, _labels(typed, lesson.text)

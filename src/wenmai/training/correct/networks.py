@@ -1,0 +1,97 @@
+"""The two architectures: a masked language model, and MDCSpell (Zhu et al., Findings of ACL 2022)."""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from transformers import BertForMaskedLM
+
+IGNORED = -100  # the label of padding, and of a place whose right token is unknown
+
+_SURE_MARGIN = 7  # a token this many logits above every common one skips the output layer
+_MASKED_WEIGHT = 0.3  # guessing a masked character is far harder than the task, and would drown it
+_CORRECTION_SHARE = 0.85
+
+
+def in_doubt(own_logits: Tensor, shortlist_logits: Tensor, ids: Tensor, shortlist: Tensor) -> Tensor:
+    """Where the typed token has a rival among the commonest ones, or leads them only narrowly."""
+    rivals = shortlist_logits.masked_fill(shortlist == ids[..., None], -1e4)
+    return own_logits - rivals.amax(-1) < _SURE_MARGIN
+
+
+class Mlm(nn.Module):
+    """At each place, the token that should be there."""
+
+    shortlist: Tensor
+
+    def __init__(self, base: BertForMaskedLM, shortlist: list[int], *, mask_id: int, has_head: bool) -> None:
+        super().__init__()
+        self.base, self.mask_id = base, mask_id
+        self.register_buffer("shortlist", torch.tensor(shortlist), persistent=False)
+        if not has_head:  # the output layer alone, which is tied to the word embeddings
+            base.cls.predictions.transform = nn.Identity()  # type: ignore[assignment]
+
+    @property
+    def output(self) -> nn.Linear:
+        return self.base.cls.predictions.decoder
+
+    def encode(self, ids: Tensor, real: Tensor) -> tuple[Tensor, Tensor | None]:
+        """The states for the output layer, and the detector's own if there is one: [batch, length, width]."""
+        embedded, mask = self.base.bert.embeddings(ids), real[:, None, None]
+        states, detected = self.combine(self.base.bert.encoder(embedded, mask)[0], embedded, mask)
+        return self.base.cls.predictions.transform(states), detected
+
+    def combine(self, states: Tensor, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor | None]:
+        return states, None
+
+    def forward(self, ids: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
+        """The loss."""
+        states, _ = self.encode(ids, real_places(ids, lengths))
+        return self.correction_loss(states, ids, labels)
+
+    def correction_loss(self, states: Tensor, ids: Tensor, labels: Tensor) -> Tensor:
+        weight, bias, labelled = self.output.weight, self.output.bias, labels != IGNORED
+        with torch.no_grad():  # a right token that the network is sure of adds next to nothing to the loss
+            own = (states * weight[ids]).sum(-1) + bias[ids]
+            common = functional.linear(states, weight[self.shortlist], bias[self.shortlist])
+            chosen = labelled & ((labels != ids) | in_doubt(own, common, ids, self.shortlist))
+            # Matrix products are compiled for each new shape, so the count is rounded up.
+            count = min(-(-int(chosen.sum()) // 64) * 64, chosen.numel())
+            places = chosen.flatten().int().argsort(descending=True, stable=True)[:count]
+        logits = self.output(states.flatten(0, 1)[places])
+        losses = functional.cross_entropy(logits.float(), labels.flatten()[places], reduction="none")
+        weights = torch.where(ids.flatten()[places] == self.mask_id, _MASKED_WEIGHT, 1)
+        return (losses * weights).sum() / labelled.sum().clamp(min=1)
+
+
+class MdcSpell(Mlm):
+    """Adds a detector of two layers, which reads the same embeddings and whose states join the BERT's."""
+
+    def __init__(self, base: BertForMaskedLM, shortlist: list[int], *, mask_id: int, has_head: bool) -> None:
+        super().__init__(base, shortlist, mask_id=mask_id, has_head=has_head)
+        width = base.config.hidden_size
+        self.detector = deepcopy(base.bert.encoder)
+        self.detector.layer = self.detector.layer[:2]
+        self.verdict = nn.Linear(width, 1)
+        # A trained head has never seen the detector's states, so their share starts at nothing.
+        self.share = nn.Parameter(torch.zeros(width) if has_head else torch.ones(width))
+
+    def combine(self, states: Tensor, embedded: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        detected = self.detector(embedded, mask)[0]
+        return states + self.share * detected, detected
+
+    def forward(self, ids: Tensor, lengths: Tensor, labels: Tensor) -> Tensor:
+        states, detected = self.encode(ids, real_places(ids, lengths))
+        judged = (labels != IGNORED) & (ids != self.mask_id)
+        detection = functional.binary_cross_entropy_with_logits(
+            self.verdict(detected)[..., 0].float(), (labels != ids).float(), judged.float(), reduction="sum"
+        ) / judged.sum().clamp(min=1)
+        return _CORRECTION_SHARE * self.correction_loss(states, ids, labels) + (1 - _CORRECTION_SHARE) * detection
+
+
+def real_places(ids: Tensor, lengths: Tensor) -> Tensor:
+    return torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
+
+
+ARCHITECTURES: dict[str, type[Mlm]] = {"mlm": Mlm, "mdcspell": MdcSpell}

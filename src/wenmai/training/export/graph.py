@@ -1,0 +1,106 @@
+"""The exporter. Any traceable module goes in; its matrices come out as int8 and its attention fused."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+from functools import cache
+
+import onnx
+import torch
+from onnx import numpy_helper
+from torch import Tensor, nn
+
+from wenmai.errors import ModelError
+from wenmai.runtime.graph import Feeds, OnnxGraph, Outputs
+from wenmai.training.export.fused import FUSED
+from wenmai.training.export.int8 import Int8Embedding, Int8Linear, Span, quantise
+
+MOST_DISAGREEMENT = 0.02
+
+
+class TorchGraph:
+    """Stands in for an exported graph, so that a module in training is scored by the code that predicts."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self._module = module
+
+    def run(self, batches: Sequence[Feeds]) -> Iterator[Outputs]:
+        device = next(self._module.parameters()).device
+        for feeds in batches:
+            with torch.no_grad():
+                outputs = self._module(**{name: torch.from_numpy(array).to(device) for name, array in feeds.items()})
+            yield [output.cpu().numpy() for output in outputs]
+
+
+def _run_and_watch(module: nn.Module, samples: Sequence[Feeds]) -> tuple[list[Outputs], dict[nn.Module, Span]]:
+    """The module's outputs, and the range of what each linear layer was given."""
+    spans: dict[nn.Module, Span] = {
+        layer: Span(layer.in_features) for layer in module.modules() if isinstance(layer, nn.Linear)
+    }
+    for layer in spans:
+        layer.register_forward_pre_hook(lambda watched, inputs: spans[watched].widen(inputs[0]))
+    return list(TorchGraph(module).run(samples)), spans
+
+
+def _swap_in_twins(module: nn.Module, spans: dict[nn.Module, Span]) -> None:
+    quantised = cache(quantise)  # tied weights stay one tensor
+    for parent in reversed(list(module.modules())):  # children first
+        for name, layer in parent.named_children():
+            if isinstance(layer, nn.Linear):
+                setattr(parent, name, Int8Linear(*quantised(layer.weight), layer.bias, spans[layer]))
+            elif isinstance(layer, nn.Embedding):
+                setattr(parent, name, Int8Embedding(*quantised(layer.weight)))
+            elif type(layer) in FUSED:
+                setattr(parent, name, FUSED[type(layer)](layer))
+
+
+def _trace(module: nn.Module, example: Feeds) -> bytes:
+    inputs = {name: torch.from_numpy(array) for name, array in example.items()}
+    shapes = {name: dict.fromkeys(range(tensor.ndim), torch.export.Dim.DYNAMIC) for name, tensor in inputs.items()}
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        # Unoptimised, the weights keep their names and are stored once. ONNX Runtime tidies up as it loads.
+        program = torch.onnx.export(
+            module, kwargs=inputs, dynamic_shapes=shapes, opset_version=20, optimize=False, verbose=False
+        )
+    assert program is not None
+    model = program.model_proto
+    graph = model.graph
+    del graph.value_info[:]
+    for part in [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]:
+        del part.metadata_props[:]  # stack traces, with this machine's paths
+    serialised: bytes = model.SerializeToString()
+    return serialised
+
+
+def export_graph(
+    module: nn.Module, samples: Sequence[Feeds], disagreement: Callable[[Feeds, Outputs, Outputs], float]
+) -> tuple[bytes, float]:
+    """The ONNX graph, and its mean disagreement with PyTorch on `samples`, which also fix the int8 ranges.
+
+    The first sample is traced, so each of its axes must be longer than 1.
+    """
+    module = deepcopy(module).cpu().float().eval()
+    expected, spans = _run_and_watch(module, samples)
+    _swap_in_twins(module, spans)
+    graph = _trace(module.eval(), samples[0])
+    found = OnnxGraph(graph, "the exported graph").run(samples)
+    gap = sum(map(disagreement, samples, expected, found)) / len(samples)
+    if not gap <= MOST_DISAGREEMENT:
+        raise ModelError(
+            f"The int8 graph's probabilities differ from PyTorch's by {gap:.3f}, over the limit of "
+            f"{MOST_DISAGREEMENT}. This network does not survive quantising; start from another base."
+        )
+    return graph, gap
+
+
+def dequantise(graph: bytes) -> dict[str, Tensor]:
+    """An exported graph's weights as floats, by their names in the module's `network`."""
+    stored = onnx.load_model_from_string(graph).graph.initializer
+    inline = (tensor for tensor in stored if tensor.data_location == onnx.TensorProto.DEFAULT)
+    tensors = {tensor.name.removeprefix("network."): torch.tensor(numpy_helper.to_array(tensor)) for tensor in inline}
+    return {
+        name: tensor * tensors[name.removesuffix("weight") + "scale"][:, None] if tensor.dtype == torch.int8 else tensor
+        for name, tensor in tensors.items()
+    }

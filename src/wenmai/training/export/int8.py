@@ -1,0 +1,83 @@
+"""Int8 twins of the layers that hold nearly all of a network's weights. They exist to be traced, not run."""
+
+import torch
+from torch import Tensor, nn
+from torch.onnx.ops import symbolic
+
+# Without VNNI, x86 adds two products in 16 bits. 2 × 255 × 64 fits there; 2 × 255 × 127 would saturate.
+WEIGHT_LIMIT = 64
+_OUTLIERS = 8
+_HEADROOM = 1.25
+
+
+class Int8Rows(nn.Module):
+    """A matrix with one scale a row."""
+
+    weight: Tensor
+    scale: Tensor
+
+    def __init__(self, weight: Tensor, scale: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight)
+        self.register_buffer("scale", scale)
+
+
+def quantise(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    scale = matrix.detach().abs().amax(1).clamp(min=1e-12) / WEIGHT_LIMIT
+    return (matrix.detach() / scale[:, None]).round().to(torch.int8), scale
+
+
+class Int8Embedding(Int8Rows):
+    def forward(self, ids: Tensor) -> Tensor:
+        return nn.functional.embedding(ids, self.weight).float() * nn.functional.embedding(ids, self.scale[:, None])
+
+
+class Span:
+    """The range of a layer's inputs: the lowest of all, and the highest in each channel."""
+
+    def __init__(self, channels: int) -> None:
+        self.low, self.highs = 0.0, torch.zeros(channels)
+
+    def widen(self, inputs: Tensor) -> None:
+        if inputs.numel():
+            self.low = min(self.low, inputs.min().item())
+            self.highs = self.highs.maximum(inputs.reshape(-1, len(self.highs)).amax(0))
+
+
+class Int8Linear(Int8Rows):
+    """The input's range is fixed at export, so a text's result can't depend on the others in its batch.
+
+    A few of a Transformer's neurons fire ten times as high as the rest, and a range that held them would leave
+    the rest few levels. What they have above the range is added afterwards, in floating point.
+    """
+
+    step: Tensor
+    zero: Tensor
+    outliers: Tensor | None
+
+    def __init__(self, weight: Tensor, scale: Tensor, bias: nn.Parameter | None, span: Span) -> None:
+        super().__init__(weight, scale)
+        self.bias = bias
+        highs, channels = span.highs.topk(min(_OUTLIERS + 1, len(span.highs)))
+        highest, usual = highs[0].item(), _HEADROOM * highs[-1].item()
+        lopsided = highest - span.low > 2 * (usual - span.low)
+        step = max((usual if lopsided else highest) - span.low, 1e-6) / 255
+        zero = round(-span.low / step)
+        self.ceiling = (255 - zero) * step
+        self.register_buffer("step", torch.tensor(step))
+        self.register_buffer("zero", torch.tensor(zero, dtype=torch.uint8))
+        self.register_buffer("outliers", channels[:-1].clone() if lopsided else None)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        levels = symbolic("QuantizeLinear", [inputs, self.step, self.zero], dtype=torch.uint8, shape=inputs.shape)
+        outputs = symbolic(
+            "com.microsoft::MatMulIntegerToFloat",
+            [levels, self.weight.T, self.step, self.scale, self.zero, None, self.bias],
+            dtype=torch.float32,
+            shape=[*inputs.shape[:-1], len(self.weight)],
+            version=1,
+        )
+        if self.outliers is None:
+            return outputs
+        excess = (inputs.index_select(-1, self.outliers) - self.ceiling).relu()
+        return outputs + excess @ (self.weight.index_select(1, self.outliers).T.float() * self.scale)
