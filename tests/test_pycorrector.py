@@ -52,8 +52,10 @@ def test_custom_words_are_protected_for_that_corrector_alone(tmp_path):
 
 
 def test_only_macberts_threshold_is_a_probability():
-    assert MacBertCorrector().correct(SOURCE, threshold=1.0, max_length=4) == UNCHANGED
     assert Corrector().correct(SOURCE, threshold=57) == FIXED
+    assert MacBertCorrector().correct(SOURCE, threshold=0.5, max_length=2) == FIXED
+    with pytest.raises(InputError, match="threshold"):
+        MacBertCorrector().correct(SOURCE, threshold=57)
 
 
 def test_options_are_never_dropped_in_silence():

@@ -126,6 +126,11 @@ def test_a_malformed_body_gets_one_line_that_does_not_quote_it(client, body, cap
     assert "机密" not in response.text + caplog.text
 
 
+def test_validation_stops_at_the_first_wrong_input(client, monkeypatch):
+    monkeypatch.setattr("wenmai.serving.app.describe", lambda error: f"{len(error.errors())} found")
+    assert predict(client, 1, 2, 3).json()["detail"].startswith("1 found")
+
+
 def test_requests_that_wait_share_one_call(client, model, later, until):
     answers = [later(f"{n}", f"{n}新情") for n in range(8)]
     until(lambda: waiting(client) == 8)

@@ -11,7 +11,7 @@ from wenmai.errors import needs_extra
 def serve(
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help=f"{options.MODEL_HELP} Default: the bundled models."),
+        typer.Argument(metavar="MODEL", help=f"{options.MODEL_HELP} Default: the bundled models."),
     ] = None,
     host: Annotated[
         str, typer.Option(help="Where to listen. All but loopback need an API key.")

@@ -29,7 +29,10 @@ class FileToCheck(File):
 
 
 class FileToFix(File):
-    edits: Annotated[list[list[Edit]], Field(description="For each passage, the edits to make, in order.")]
+    edits: Annotated[
+        list[Annotated[list[Edit], Field(fail_fast=True)]],
+        Field(fail_fast=True, description="For each passage, the edits to make, in order."),
+    ]
 
 
 class CheckedPassage(BaseModel):

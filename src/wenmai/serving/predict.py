@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fastapi import APIRouter, HTTPException, Request
-from pydantic import create_model
+from pydantic import Field, create_model
 
 from wenmai.serving.batching import Batcher
 from wenmai.serving.responses import Json
@@ -12,8 +12,9 @@ from wenmai.serving.responses import Json
 def _add_model(router: APIRouter, batcher: Batcher) -> None:
     """Each model has a route of its own, so that its input is checked and its types are documented."""
     model, task = batcher.model, batcher.model.task.title()
-    inputs = create_model(f"{task}Inputs", inputs=list[model.input_type])  # type: ignore[name-defined]
-    results = create_model(f"{task}Results", results=list[model.result_type])  # type: ignore[name-defined]
+    # Without fail_fast, a million wrong inputs would be a million errors to build.
+    inputs = create_model(f"{task}Inputs", inputs=(list[model.input_type], Field(fail_fast=True)))  # type: ignore[name-defined]
+    results = create_model(f"{task}Results", results=(list[model.result_type], ...))  # type: ignore[name-defined]
 
     @router.post(f"/v1/models/{model.name}/predict", response_model=results, summary=f"Run {model.name}")
     async def predict(body: inputs, request: Request) -> Json:  # type: ignore[valid-type]
