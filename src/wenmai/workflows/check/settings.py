@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from wenmai.data.wordlists import read_protected, read_replacements
@@ -39,11 +39,12 @@ class Settings(BaseModel):
 
 def ignore_patterns(lines: Sequence[str]) -> GitIgnoreSpec:
     """Patterns as in .gitignore. Like git, this passes over a line that is no pattern."""
-    patterns: list[Pattern] = []
+    valid = []
     for line in lines:
         with suppress(ValueError, re.error):
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return GitIgnoreSpec(patterns)
+            GitIgnoreSpec.from_lines([line])
+            valid.append(line)
+    return GitIgnoreSpec.from_lines(valid)
 
 
 @dataclass(eq=False)
