@@ -74,9 +74,7 @@ def main() -> None:
     characters = sum(map(len, texts))
     print(f"{options.files:,} files, {characters:,} characters of prose, median of {options.rounds} rounds")
     for (name, times), typos in zip(seconds.items(), (edits, len(report["typos"])), strict=True):
-        print(
-            f"{name:<13}{median(times):7.2f} s {characters / median(times):9,.0f} characters/s {typos:6,} typos"
-        )
+        print(f"{name:<13}{median(times):7.2f} s {characters / median(times):9,.0f} chars/s {typos:6,} typos")
     print(f"check reaches {median(seconds['library']) / median(seconds['wenmai check']):.0%} of the library")
 
 

@@ -53,29 +53,34 @@ def _link_end(match: re.Match[str]) -> str:
     return "\n" if opening > 0 and match.string[opening - 1] == "!" else ""
 
 
-def _inline_syntax(labels: Collection[str]) -> Syntax:
+_INLINE = Syntax(
+    (r"(?:(?<! ) {2,}+|\\)(?:\r\n?|\n)[ \t>]*|\|", "\n"),
+    (rf"{LINE_END}[ \t>]*", soft_wrap),
+    (r"\\[!-/:-@\[-`{-~]", lambda match: match[0][1]),
+    (r"(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)", HIDDEN),
+    (r"`+|_{4,}|\*{4,}(?!\w)|(?<=[A-Za-z0-9])_+(?=[A-Za-z0-9])", lambda match: match[0]),
+    (r"\$\$.+?\$\$|\$(?=\S)[^$\n]++(?<=\S)\$(?!\d)", HIDDEN),
+    (r"<[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>]*+>|\[\[[^\[\]]++\]\]|\{[#:.][^{}\n]*+\}", HIDDEN),
+    *TAGS,
+    (r"\[\^[^\[\]\s]++\]:?", ""),
+    (r"\[\x00++\](?:\[\])?", HIDDEN),
+    (r"!\[", "\n"),
+    (r"\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\][(\[])", ""),
+    (_LINK_TARGET, _link_end),
+    (r"\*+|_+|~~|==", _emphasis),
+    escape=_escape,
+)
+
+
+def _without_labels(source: str, labels: Collection[str]) -> str:
+    """With NULs in each `[link]` whose text is also the name of its target, which a fix would lose."""
     from markdown_it.common.utils import normalizeReference
 
-    def bracketed(match: re.Match[str]) -> str:
-        return HIDDEN if normalizeReference(match["label"]) in labels else match[0]
+    def masked(match: re.Match[str]) -> str:
+        label = normalizeReference(re.sub(r"\n[ \t>]*", " ", match[0]))
+        return "\0" * len(match[0]) if label in labels else match[0]
 
-    return Syntax(
-        (r"(?:(?<! ) {2,}+|\\)(?:\r\n?|\n)[ \t>]*|\|", "\n"),
-        (rf"{LINE_END}[ \t>]*", soft_wrap),
-        (r"\\[!-/:-@\[-`{-~]", lambda match: match[0][1]),
-        (r"(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`)", HIDDEN),
-        (r"`+|_{4,}|\*{4,}(?!\w)|(?<=[A-Za-z0-9])_+(?=[A-Za-z0-9])", lambda match: match[0]),
-        (r"\$\$.+?\$\$|\$(?=\S)[^$\n]++(?<=\S)\$(?!\d)", HIDDEN),
-        (r"<[A-Za-z][A-Za-z0-9+.-]{1,31}:[^\s<>]*+>|\[\[[^\[\]]++\]\]|\{[#:.][^{}\n]*+\}", HIDDEN),
-        *TAGS,
-        (r"\[\^[^\[\]\s]++\]:?", ""),
-        (r"\[(?P<label>[^\[\]`<$\\*&\r\n]++)\](?:\[\]|(?![(\[]))", bracketed),
-        (r"!\[", "\n"),
-        (r"\[(?=(?:[^\[\]]|\[[^\[\]]*+\])*+\][(\[])", ""),
-        (_LINK_TARGET, _link_end),
-        (r"\*+|_+|~~|==", _emphasis),
-        escape=_escape,
-    )
+    return re.sub(r"(?<=\[)[^\[\]]++(?=\](?:\[\]|(?![(\[])))", masked, source) if labels else source
 
 
 def _structure(markdown: str) -> list[str]:
@@ -95,7 +100,8 @@ class MarkdownDocument(TextDocument):
             source = _blank(front_matter) + source[front_matter.end() :]
         found: dict[str, Any] = {}
         tokens = _parser(inline=False).parse(_DISPLAY_MATH.sub(_blank, source), found)
-        inline, lines = _inline_syntax(found.get("references", ())), None
+        self._scanned = _without_labels(self.source, found.get("references", ()))
+        lines = None
         for token in tokens:
             if token.map and token.level > MAX_NESTING:
                 raise InputError(
@@ -107,7 +113,7 @@ class MarkdownDocument(TextDocument):
                 start, end = (min(self._line_starts[line], len(self.source)) for line in lines)
                 markers = _BLOCK_MARKERS.match(self.source, start, end)
                 yield Block(
-                    markers.end() if markers else start, end, inline if token.type == "inline" else HTML
+                    markers.end() if markers else start, end, _INLINE if token.type == "inline" else HTML
                 )
 
     def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:

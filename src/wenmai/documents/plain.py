@@ -30,6 +30,7 @@ class TextDocument(Document):
         super().__init__(data, name)
         self._decoded = decode(data, name)
         self.source = self._decoded.text
+        self._scanned = self.source  # a format may mask parts of it, keeping the length
         if "\0" in self.source:
             raise InputError(f"{name}: holds NUL bytes, so it is not text. Save it as UTF-8.")
         line_ends = (match.end() for match in re.finditer(r"\r\n?|\n", self.source))
@@ -45,7 +46,7 @@ class TextDocument(Document):
         yield Block(0, len(self.source), PLAIN)
 
     def _read(self, block: Block) -> Iterator[Fragment]:
-        for fragment in block.syntax.fragments(self.source, block.start, block.end):
+        for fragment in block.syntax.fragments(self._scanned, block.start, block.end):
             # Only markup can be a directive: one that is quoted in code is an example.
             if not fragment.text and (directive := _DIRECTIVE.match(self.source, *fragment[:2])):
                 self._directives.append(directive)

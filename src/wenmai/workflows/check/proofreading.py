@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import partial
+from itertools import chain, groupby
 from typing import TYPE_CHECKING, Literal
 
 from wenmai.documents import MAX_FILE_BYTES, Document, Place, read_document
@@ -58,7 +59,9 @@ def _typos(name: str, document: Document, index: int, edits: Sequence[Edit]) -> 
         yield Typo(name, index, edit, start, end, *document.passages[index].around(edit))
 
 
-def _check(sources: Iterable[Source], corrector: "Corrector", on_error: OnError) -> Iterator[Checked]:
+def _check(
+    sources: Iterable[Source], corrector: Callable[[], "Corrector"], on_error: OnError
+) -> Iterator[Checked]:
     """All the files' passages go through one stream, so that small files share batches."""
     waiting: deque[Checked] = deque()
 
@@ -74,8 +77,10 @@ def _check(sources: Iterable[Source], corrector: "Corrector", on_error: OnError)
             # Marks the file's end, and makes the stream count a file with little prose by its size.
             yield " " * min(len(document.data) // 1000, 30_000)
 
-    index = 0
-    for correction in corrector.stream(texts()):
+    unread, index = texts(), 0
+    if (first := next(unread, None)) is None:  # so that a file is refused without waiting for a model
+        return
+    for correction in corrector().stream(chain([first], unread)):
         checked = waiting[0]
         if index == len(checked.document.passages):
             yield waiting.popleft()
@@ -90,4 +95,4 @@ def check_files(
 ) -> Iterator[Checked]:
     """Each file that can be read, with its typos, in order. The others go to `on_error`."""
     for project, own in groupby(sources, lambda source: source.project):
-        yield from _check(own, corrector_for(project), on_error)
+        yield from _check(own, partial(corrector_for, project), on_error)
