@@ -21,9 +21,7 @@ if TYPE_CHECKING:
 def check(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Files, folders, or - for standard input. Default: this folder."
-        ),
+        typer.Argument(metavar="PATH", help="Files, folders, or - for standard input. Default: this folder."),
     ] = None,
     fix: Annotated[
         bool, typer.Option("--fix", help="Fix the typos; in a .docx, as tracked changes.")

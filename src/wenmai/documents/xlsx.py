@@ -60,10 +60,12 @@ class XlsxDocument(Document):
             enumerate(s for part in package.related(book, "sharedStrings") for s in self._shared(part))
         )
         self._strings: list[_String] = []
-        self._table_columns: set[str] = set()
         for part, sheet in sheets.items():
             if part in package:
                 self._read_sheet(part, sheet, shared)
+        tables = {table for part in sheets for table in package.related(part, "table")}
+        columns = (e for table in tables for e in package.elements(table) if e.tag == "tableColumn")
+        self._table_columns = {column.get("name") for column in columns}
 
     def _shared(self, part: str) -> Iterator[_String]:
         texts = []
@@ -97,10 +99,6 @@ class XlsxDocument(Document):
                 formula = True
             elif _is_text(element):
                 texts.append(element)
-        for table in self._package.related(part, "table"):
-            self._table_columns |= {
-                e.get("name") for e in self._package.elements(table) if e.tag == "tableColumn"
-            }
 
     def _add(self, string: _String, cell: str) -> None:
         if not string.cells:

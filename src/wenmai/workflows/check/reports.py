@@ -8,12 +8,10 @@ from dataclasses import asdict, dataclass, field
 from html import escape
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from wenmai.workflows.check.proofreading import Typo
-
-Format = Literal["text", "json", "github", "sarif", "html"]
 
 # Characters that move a terminal's cursor, reorder a line, or can't be written as UTF-8. Not tab or LF.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -209,7 +207,7 @@ def _html(outcome: Outcome) -> str:
 
 
 # Text is not here, as it is printed file by file.
-REPORTS: dict[Format, Callable[[Outcome], str]] = {
+REPORTS: dict[str, Callable[[Outcome], str]] = {
     "json": _json,
     "github": _github,
     "sarif": _sarif,
