@@ -1,6 +1,6 @@
-"""Put a model folder into the package, without its float weights and report: the int8 graph holds each weight.
+"""Put a model folder into the package, without its report or its float weights: the graph holds them.
 
-    python recipes/bundle.py FOLDER NAME
+python recipes/bundle.py FOLDER NAME
 """
 
 import shutil

@@ -31,12 +31,17 @@ def tidy(text: str) -> str:
 
 
 def write(path: Path, rows: Iterable[Pair | str]) -> None:
-    path.write_text("".join((row if isinstance(row, str) else "\t".join(row)) + "\n" for row in rows), "utf-8")
+    path.write_text(
+        "".join((row if isinstance(row, str) else "\t".join(row)) + "\n" for row in rows), "utf-8"
+    )
 
 
 def sample(pool: dict[Path, list[str]], characters: int, random: Random) -> list[str]:
     """Sentences from every file, the small ones over-represented."""
-    shares = {file: sum(map(len, texts)) ** 0.6 * EMPHASIS.get(file.name.split(".")[0], 1) for file, texts in pool.items()}
+    shares = {
+        file: sum(map(len, texts)) ** 0.6 * EMPHASIS.get(file.name.split(".")[0], 1)
+        for file, texts in pool.items()
+    }
     chosen = []
     for file, texts in pool.items():
         wanted = characters * shares[file] / sum(shares.values())
@@ -63,7 +68,9 @@ def main(folder: Path, out: Path) -> None:
 
     groups = {
         "native": cscd[:CSCD_TRAINING_ROWS] + pairs("nlpcc2023.dev"),
-        "learners": [Pair(*map(tidy, pair)) for pair in pairs(*(f"sighan{year}.train" for year in (13, 14, 15)))],
+        "learners": [
+            Pair(*map(tidy, pair)) for pair in pairs(*(f"sighan{year}.train" for year in (13, 14, 15)))
+        ],
         "wang": pairs("wang271k-sample.train"),
         "homophones": pairs(*(f"synth-hard-{name}.train" for name in ("news", "jieba", "ltp"))),
     }
@@ -76,10 +83,17 @@ def main(folder: Path, out: Path) -> None:
         lines = [line for line in dict.fromkeys(read_lines(file)) if "\t" not in line]
         cut = round(len(lines) * HELD_OUT_SHARE)
         for side, part in [(held_out, lines[:cut]), (pool, lines[cut:])]:
-            texts = dict.fromkeys(line[start:end] for line in part for start, end in sentences(line, join_up_to=30))
+            texts = dict.fromkeys(
+                line[start:end] for line in part for start, end in sentences(line, join_up_to=30)
+            )
             side[file] = [text for text in texts if 8 <= len(text) <= 110 and unseen(text)]
-    with_particles = {file: [text for text in texts if re.search("[地得]", text)] for file, texts in pool.items()}
-    write(out / "clean.txt", dict.fromkeys(sample(pool, CHARACTERS, random) + sample(with_particles, PARTICLE_CHARACTERS, random)))
+    with_particles = {
+        file: [text for text in texts if re.search("[地得]", text)] for file, texts in pool.items()
+    }
+    write(
+        out / "clean.txt",
+        dict.fromkeys(sample(pool, CHARACTERS, random) + sample(with_particles, PARTICLE_CHARACTERS, random)),
+    )
     write(out / "held-out.txt", sample(held_out, 300_000, random))
 
 

@@ -23,5 +23,5 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise WenmaiError(
-            f"{error.name} is not installed. In Wenmai's source folder, run: pip install \".[{extra}]\""
+            f'{error.name} is not installed. In Wenmai\'s source folder, run: pip install ".[{extra}]"'
         ) from error

@@ -25,10 +25,12 @@ app.command()(serve.serve)
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows would otherwise rewrite line ends and lose characters
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Windows would otherwise rewrite line ends and lose characters
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
     try:
         app()
-    except WenmaiError as error:
+    except (WenmaiError, OSError) as error:
         print(f"wenmai: {error}", file=sys.stderr)
         sys.exit(2)

@@ -14,7 +14,8 @@ from wenmai.text.files import STDIN, whole_lines
 
 def correct(
     texts: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT]...", help="Default: standard input.", show_default=False)
+        list[str] | None,
+        typer.Argument(metavar="[TEXT]...", help="Default: standard input.", show_default=False),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each text or line with its edits.")] = False,
     model: options.ModelOption = "corrector",
@@ -26,10 +27,14 @@ def correct(
     threads: options.Threads = None,
 ) -> None:
     """Print the text with its spelling corrected."""
-    corrector = options.open_corrector(model, threads, threshold, protect, protect_file, replace, replace_file)
+    corrector = options.open_corrector(
+        model, threads, threshold, protect, protect_file, replace, replace_file
+    )
     for lines in [[(text, "\n") for text in texts]] if texts else _arriving_lines():
         for (source, ending), result in zip(lines, corrector.stream(text for text, _ in lines), strict=True):
-            sys.stdout.write(json_line({"source": source, **asdict(result)}) if as_json else result.text + ending)
+            sys.stdout.write(
+                json_line({"source": source, **asdict(result)}) if as_json else result.text + ending
+            )
         sys.stdout.flush()
 
 

@@ -26,7 +26,9 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file."""
     pairs = read_pairs(file)
-    corrector = options.open_corrector(model, threads, threshold, protect, protect_file, replace, replace_file)
+    corrector = options.open_corrector(
+        model, threads, threshold, protect, protect_file, replace, replace_file
+    )
     scores = corrector.evaluate(pairs)
     print(json_line(asdict(scores)) if as_json else score_table(scores), end="")
 

@@ -19,7 +19,9 @@ Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads to use. De
 Threshold = Annotated[
     float | None, typer.Option(min=0, max=1, help="The least score that an edit needs. Default: the model's.")
 ]
-Protect = Annotated[list[str] | None, typer.Option(metavar="WORD", help="A word never to change. Repeatable.")]
+Protect = Annotated[
+    list[str] | None, typer.Option(metavar="WORD", help="A word never to change. Repeatable.")
+]
 ProtectFile = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Such words, one a line.")]
 Replace = Annotated[
     list[str] | None, typer.Option(metavar="WRONG=RIGHT", help="A replacement always to make. Repeatable.")

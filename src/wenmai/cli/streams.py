@@ -25,7 +25,11 @@ def read_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[s
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
-    size = os.fstat(sys.stdin.fileno()).st_size if path == STDIN else Path(path).is_file() and Path(path).stat().st_size
+    size = (
+        os.fstat(sys.stdin.fileno()).st_size
+        if path == STDIN
+        else Path(path).is_file() and Path(path).stat().st_size
+    )
     columns = [*Progress.get_default_columns(), DownloadColumn()]
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
         task = progress.add_task("Reading", total=size or None)

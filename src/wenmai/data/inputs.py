@@ -9,7 +9,9 @@ from wenmai.errors import InputError
 TEXT_FIELDS = ["text", *SOURCE_FIELDS, "input", "sentence", "content"]
 
 
-def read_inputs(lines: Iterable[str], name: str, *, field: str | None, reserved: str) -> Iterator[tuple[str, Record]]:
+def read_inputs(
+    lines: Iterable[str], name: str, *, field: str | None, reserved: str
+) -> Iterator[tuple[str, Record]]:
     """Each text and the record that it came in. No record may already have the field `reserved`."""
     first, lines = peek(lines)
     if not is_json(name, first):
@@ -17,5 +19,7 @@ def read_inputs(lines: Iterable[str], name: str, *, field: str | None, reserved:
         return
     for place, record in json_records(lines, name):
         if reserved in record:
-            raise InputError(f"{place}: the result would overwrite the field {reserved!r}. Rename that field.")
+            raise InputError(
+                f"{place}: the result would overwrite the field {reserved!r}. Rename that field."
+            )
         yield text_field(record, [field.lower()] if field else TEXT_FIELDS, place), record

@@ -29,7 +29,9 @@ def _pair(source: str, target: str, place: str) -> Pair:
     if not (source.strip() and target.strip()):
         raise InputError(f"{place}: one side of the pair is empty. A correct sentence is given twice.")
     if max(len(source), len(target)) > MAX_PAIR_CHARACTERS:
-        raise InputError(f"{place}: a pair has over {MAX_PAIR_CHARACTERS:,} characters. Split it into sentences.")
+        raise InputError(
+            f"{place}: a pair has over {MAX_PAIR_CHARACTERS:,} characters. Split it into sentences."
+        )
     return Pair(source, target)
 
 
@@ -37,7 +39,10 @@ def _cells(line: str, separator: str) -> list[str]:
     """Tab-separated files are unquoted as a rule, so quotes count only where a spreadsheet would put them."""
     cells = line.split(separator)
     quoted = [cell for cell in cells if cell.startswith('"')]
-    if quoted and (separator != "\t" or all(cell.endswith('"') and '"' not in cell[1:-1].replace('""', "") for cell in quoted)):
+    if quoted and (
+        separator != "\t"
+        or all(cell.endswith('"') and '"' not in cell[1:-1].replace('""', "") for cell in quoted)
+    ):
         cells = next(csv.reader([line], delimiter=separator))
     return [cell.strip() for cell in cells]
 
@@ -57,7 +62,9 @@ def _separator(lines: list[str]) -> str | None:
         return "\t"
     for separator in ",;|":
         rows = [_cells(line[:MAX_PAIR_CHARACTERS], separator) for line in sample]
-        if any(map(_header_columns, rows[:_TITLE_ROWS])) or sum(_alike(_filled(row)) for row in rows) * 2 > len(rows):
+        if any(map(_header_columns, rows[:_TITLE_ROWS])) or sum(
+            _alike(_filled(row)) for row in rows
+        ) * 2 > len(rows):
             return separator
     return None
 
@@ -72,14 +79,18 @@ def _table_pairs(lines: Iterable[str], separator: str, name: str) -> Iterator[Pa
     rows = []
     for number, line in enumerate(lines, 1):
         if len(line) > 4 * MAX_PAIR_CHARACTERS:
-            raise InputError(f"{name}:{number}: a pair has over {MAX_PAIR_CHARACTERS:,} characters. Split it.")
+            raise InputError(
+                f"{name}:{number}: a pair has over {MAX_PAIR_CHARACTERS:,} characters. Split it."
+            )
         if any(cells := _cells(line, separator)):
             rows.append((f"{name}:{number}", cells))
     for count, (_, header) in enumerate(rows[:_TITLE_ROWS], 1):
         if columns := _header_columns(header):
             for place, cells in rows[count:]:
                 if any(cells[len(header) :]):
-                    raise InputError(f"{place}: more columns than the header has. Quote text that holds {separator!r}.")
+                    raise InputError(
+                        f"{place}: more columns than the header has. Quote text that holds {separator!r}."
+                    )
                 cells += [""] * len(header)
                 yield _pair(cells[columns[0]], cells[columns[1]], place)
             return
@@ -89,7 +100,7 @@ def _table_pairs(lines: Iterable[str], separator: str, name: str) -> Iterator[Pa
                 f"{place}: expected 2 columns, the sentence as typed and as meant; found {len(texts)}. "
                 "Fix the row, or name the two columns source and target in a header."
             )
-        yield _pair(*texts[:2], place=place)
+        yield _pair(texts[0], texts[1], place)
 
 
 def read_examples(path: StrPath) -> Examples:
@@ -100,7 +111,9 @@ def read_examples(path: StrPath) -> Examples:
         raise InputError(f"{name}: the file is empty.")
     if is_json(name, first):
         records = json_records(lines, name)
-        pairs = [_pair(text_field(r, SOURCE_FIELDS, at), text_field(r, TARGET_FIELDS, at), at) for at, r in records]
+        pairs = [
+            _pair(text_field(r, SOURCE_FIELDS, at), text_field(r, TARGET_FIELDS, at), at) for at, r in records
+        ]
         return Examples(pairs, [])
     if separator := _separator(lines) or ("\t" if name.lower().endswith(".tsv") else None):
         return Examples(list(_table_pairs(lines, separator, name)), [])
@@ -110,4 +123,6 @@ def read_examples(path: StrPath) -> Examples:
 def read_pairs(path: StrPath) -> list[Pair]:
     if pairs := read_examples(path).pairs:
         return pairs
-    raise InputError(f"{display_name(path)}: no pairs. Give each sentence as typed, a tab, and the sentence as meant.")
+    raise InputError(
+        f"{display_name(path)}: no pairs. Give each sentence as typed, a tab, and the sentence as meant."
+    )

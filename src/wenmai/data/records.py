@@ -48,7 +48,9 @@ def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[str, Record]
         values = ((f"{name}:{n}", _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
     for place, value in values:
         if not isinstance(value, dict):
-            raise InputError(f"{place}: expected a JSON object, found {json.dumps(value, ensure_ascii=False)[:40]}.")
+            raise InputError(
+                f"{place}: expected a JSON object, found {json.dumps(value, ensure_ascii=False)[:40]}."
+            )
         yield place, value
 
 
@@ -61,7 +63,9 @@ def field_named(record: Record, names: Iterable[str]) -> str | None:
 def text_field(record: Record, names: list[str], place: str) -> str:
     key = field_named(record, names)
     if key is None:
-        raise InputError(f"{place}: expected a field named {' or '.join(names)}; found {', '.join(record)[:80]}.")
+        raise InputError(
+            f"{place}: expected a field named {' or '.join(names)}; found {', '.join(record)[:80]}."
+        )
     text = record[key]
     if not isinstance(text, str):
         raise InputError(f"{place}: {key} must be text, not {json.dumps(text)[:40]}.")

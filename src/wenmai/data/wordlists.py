@@ -8,6 +8,7 @@ from wenmai.text.files import StrPath, display_name, read_lines
 
 # Tried in this order, so that an entry may hold spaces when something stronger separates it.
 _SEPARATORS = [re.compile(pattern) for pattern in (r"\t", r"->|=>|→", r"[,，;；]", r"\s+")]
+_AFTER_WORD = re.compile(r"\t.*|[ ,;]\d+([ ,;][a-z]+)?$|(?<![,;])[,;]+$")
 
 
 def _entries(path: StrPath) -> Iterator[tuple[int, str]]:
@@ -17,8 +18,8 @@ def _entries(path: StrPath) -> Iterator[tuple[int, str]]:
 
 
 def read_protected(path: StrPath) -> list[str]:
-    """One word or phrase a line."""
-    return [word for _, entry in _entries(path) if (word := entry.split("\t")[0].rstrip(',;').strip('" '))]
+    """One word or phrase a line. A count and a tag may follow it, as in jieba's dictionaries."""
+    return [word for _, entry in _entries(path) if (word := _AFTER_WORD.sub("", entry).strip('" '))]
 
 
 def split_replacement(entry: str) -> tuple[str, str] | None:

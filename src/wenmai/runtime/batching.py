@@ -22,7 +22,9 @@ def chunks(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Itera
         yield chunk
 
 
-def batches_by_length(lengths: Sequence[int], tokens: int, *, most_padding: int | None = None) -> list[list[int]]:
+def batches_by_length(
+    lengths: Sequence[int], tokens: int, *, most_padding: int | None = None
+) -> list[list[int]]:
     """Indices in groups of like length, the longest first, each of at most `tokens` once padded."""
     batches: list[list[int]] = []
     width = padding = 0

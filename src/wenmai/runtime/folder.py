@@ -20,6 +20,7 @@ from wenmai.text.files import StrPath
 FORMAT = 1
 MANIFEST = "wenmai.json"
 BUNDLED = Path(__file__).parents[1] / "models"
+ENCODER_PREFIX = "encoder-"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]  # no path, so nothing outside the folder
@@ -78,7 +79,7 @@ def describe(error: ValidationError) -> str:
 def bundled_models() -> list[str]:
     """The bundled models for users' jobs. The encoders beside them are for training to start from."""
     names = (manifest.parent.name for manifest in BUNDLED.glob(f"*/{MANIFEST}"))
-    return sorted(name for name in names if not name.startswith("encoder-"))
+    return sorted(name for name in names if not name.startswith(ENCODER_PREFIX))
 
 
 def locate(name: StrPath, *, revision: str | None = None) -> Path:

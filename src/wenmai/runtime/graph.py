@@ -37,7 +37,9 @@ class OnnxGraph:
     """A lone batch is shared among the threads, for latency. Several take a thread each, for throughput."""
 
     def __init__(self, model: bytes, name: str, *, threads: int | None = None, device: str = "cpu") -> None:
-        usable = [kind for kind, provider in _PROVIDERS.items() if provider in onnxruntime.get_available_providers()]
+        usable = [
+            kind for kind, provider in _PROVIDERS.items() if provider in onnxruntime.get_available_providers()
+        ]
         if device not in usable:
             raise InputError(f"This ONNX Runtime can't run on {device!r}. It offers: {', '.join(usable)}.")
         if threads is not None and threads < 1:

@@ -7,13 +7,14 @@ import shutil
 import sys
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from wenmai.errors import InputError
+from wenmai.text.script import commonness
 
 StrPath = str | os.PathLike[str]
 
@@ -22,7 +23,7 @@ BOM = "\ufeff"
 BLOCK_BYTES = 1 << 16
 MAX_LINE_CHARACTERS = 50_000_000
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(\r\n?|\n|\Z)")
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # in order of preference; cp950 is Windows's Big5
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp950"]  # cp950 is Windows's Big5
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,16 @@ def _encoding(sample: bytes, name: str, *, whole: bool) -> str:
     matches = [
         match
         for end in ends
-        for match in from_bytes(sample[:end], cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
+        for match in from_bytes(
+            sample[:end], cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False
+        )
     ]
     if not matches:
         raise InputError(f"{name}: not text in UTF-8, UTF-16, GBK or Big5. Save it as UTF-8.")
-    best = min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, _ENCODINGS.index(m.encoding)))
+    # A few characters can be valid in both GBK and Big5. The right reading is the one that is Chinese.
+    best = next((match for match in matches if match.encoding == "utf_8"), None) or max(
+        matches, key=lambda match: commonness(str(match))
+    )
     if best.encoding == "utf_16":  # name the byte order, so that the file is written back in it
         return "utf_16_be" if sample.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
     return best.encoding
@@ -127,19 +133,27 @@ def read_lines(path: StrPath) -> Iterator[str]:
     return split_lines(decode_blocks(read_blocks(path), name), name)
 
 
+def _copy_access(old: Path, new: Path) -> None:
+    if hasattr(os, "chown"):
+        for owner in (old.stat().st_uid, -1):  # only root can keep the owner; others may keep the group
+            with suppress(OSError):
+                os.chown(new, owner, old.stat().st_gid)
+    shutil.copymode(old, new)
+
+
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Write a file that takes the place of `path` only once it is whole, with the old one's permissions."""
     target = Path(path).resolve()  # through a link, so that the link stays one
-    draft = target.with_name(f".wenmai-{uuid.uuid4().hex[:12]}.tmp")
+    draft = target.parent / f".wenmai-{uuid.uuid4().hex[:12]}.tmp"
     try:
-        if target.exists() and not target.is_file():  # a pipe or a device can't be swapped
-            with target.open("wb") as file:
+        if Path(path).exists() and not Path(path).is_file():  # a pipe or a device can't be swapped
+            with Path(path).open("wb") as file:
                 yield file
             return
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_access(target, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -147,4 +161,5 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     except OSError as error:
         raise InputError(f"{os.fspath(path)}: can't write it: {error.strerror}.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from functools import cache
+from itertools import islice
+from math import log
 
-from wenmai.text.characters import TABLES
+from wenmai.text.characters import HAN, TABLES, characters
 
 
 @cache
@@ -36,3 +38,9 @@ def to_simplified(text: str) -> str:
 
 def to_traditional(text: str) -> str:
     return _convert(text, "s2tw")
+
+
+def commonness(text: str) -> float:
+    """How usual the first Chinese characters of `text` are, in either script."""
+    sample, known = "".join(found[0] for found in islice(HAN.finditer(text), 500)), characters()
+    return sum(log(known[character].frequency) for character in to_simplified(sample) if character in known)

@@ -9,7 +9,7 @@ from wenmai.text.characters import Sound, characters, compare_syllables, without
 from wenmai.text.words import dictionary
 
 PARTICLES = "的地得"
-# How often each kind of error is tried, roughly as in published studies of pinyin typing.
+# How often each kind of error is tried. Most real errors come from pinyin input.
 _SHARES = {
     "same_sound": 36,
     "homophone_word": 22,
@@ -21,7 +21,7 @@ _SHARES = {
     "stray": 2,
 }
 # The particles are mistyped far more often than other characters, and mostly as 的.
-_PARTICLE_RATES = {"的": 1.5, "地": 10, "得": 10}
+_PARTICLE_RATES = {"的": 1.5, "地": 15, "得": 15}
 _PARTICLE_SLIPS = {"的": "地得", "地": "的的的得", "得": "的的的地"}
 
 Weighted = tuple[list[str], list[float]]
@@ -33,7 +33,7 @@ def _by_reading() -> dict[str, dict[str, float]]:
     offered: dict[str, dict[str, float]] = defaultdict(dict)
     for character, facts in characters().items():
         for rank, reading in enumerate(facts.readings if facts.level < 3 else ()):
-            offered[reading][character] = facts.frequency**0.65 * (0.3 if rank else 1)
+            offered[reading][character] = facts.frequency**0.8 * (0.3 if rank else 1)
     return dict(offered)
 
 
@@ -65,7 +65,7 @@ def _pick_other(options: dict[str, float], unwanted: str, random: Random) -> str
 
 
 class Typist:
-    """Makes errors. `seen` holds (meant, typed) characters from real pairs, which it makes again elsewhere."""
+    """Makes errors. `seen` holds (meant, typed) characters from real pairs, to repeat elsewhere."""
 
     def __init__(self, seen: Iterable[tuple[str, str]] = ()) -> None:
         self._seen: dict[str, dict[str, float]] = defaultdict(dict)
@@ -82,12 +82,14 @@ class Typist:
                     written = random.choice(_PARTICLE_SLIPS[meant])
                 elif random.random() < rate:
                     pair = text[position : position + 2]
-                    meant, written = self._error(pair if pair[-1] in known else meant, random)
+                    meant, written = self._error(
+                        text[position - 1 : position], pair if pair[-1] in known else meant, random
+                    )
             typed.append(written)
             position += len(meant)
         return "".join(typed)
 
-    def _error(self, ahead: str, random: Random) -> tuple[str, str]:
+    def _error(self, before: str, ahead: str, random: Random) -> tuple[str, str]:
         """What is meant at the start of `ahead`, one character or both, and what is typed for it."""
         meant = ahead[0]
         seen = self._seen.get(meant, {})
@@ -113,4 +115,10 @@ class Typist:
                 options = _by_reading()[random.choices(*_near_readings(facts.readings[0]))[0]]
             case _:
                 options = _by_reading().get(facts.readings[0], {})
+        words = (
+            _homophone_words()
+        )  # an input method favours what makes a word, and such errors are the hard ones
+        options = {
+            c: w * (8 if before + c in words or c + ahead[1:] in words else 1) for c, w in options.items()
+        }
         return meant, _pick_other(options, meant, random) or meant

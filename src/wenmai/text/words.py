@@ -34,4 +34,6 @@ def words_over(text: str, start: int, end: int) -> list[tuple[int, int]]:
         for length in range(2, LONGEST_WORD + 1)
         for first in range(max(0, end - length), min(start, len(text) - length) + 1)
     ]
-    return [(len(word), count) for word, count in zip(candidates, word_counts(candidates), strict=True) if count]
+    return [
+        (len(word), count) for word, count in zip(candidates, word_counts(candidates), strict=True) if count
+    ]

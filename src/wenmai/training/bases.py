@@ -1,4 +1,4 @@
-"""What training starts from: a Wenmai folder, or a Transformers checkpoint. No code or pickle in it is run."""
+"""What training starts from: a Wenmai folder or a Transformers checkpoint, never its code or pickles."""
 
 import os
 from collections.abc import Mapping
@@ -17,6 +17,7 @@ from wenmai.text.files import StrPath
 from wenmai.training.export.graph import dequantise
 
 ENCODER = "base."  # in every task's network, the Transformers model is the attribute `base`
+_ATTENTION = "eager"  # on a CPU, at sentence length, five times as fast as the flash kernel's backward pass
 
 
 @dataclass
@@ -56,7 +57,7 @@ def _from_folder(folder: ModelFolder) -> Base:
     # Only BERT's own fields: others, such as an attention kernel's name, would have Transformers fetch code.
     described, known = manifest.architecture.get("encoder", {}), BertConfig().to_diff_dict()
     fields = {name: value for name, value in described.items() if name in known}
-    model = BertForMaskedLM(BertConfig(**fields, attn_implementation="sdpa"))
+    model = BertForMaskedLM(BertConfig.from_dict(fields, attn_implementation=_ATTENTION))
     has_head = manifest.architecture.get("transform", True)
     missing = [name for name in restore(model, weights, ENCODER) if has_head or ".transform." not in name]
     if missing:
@@ -69,8 +70,12 @@ def _from_checkpoint(path: str, name: str) -> Base:
         config = AutoConfig.from_pretrained(path, trust_remote_code=False)
         if config.model_type != "bert":
             raise ModelError(f"{name}: a corrector needs a BERT, and this is a {config.model_type}.")
-        model, loading = BertForMaskedLM.from_pretrained(
-            path, use_safetensors=True, dtype="float32", attn_implementation="sdpa", output_loading_info=True
+        loaded: Any = BertForMaskedLM.from_pretrained(
+            path,
+            use_safetensors=True,
+            dtype="float32",
+            attn_implementation=_ATTENTION,
+            output_loading_info=True,
         )
         tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False)
     except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
@@ -78,17 +83,26 @@ def _from_checkpoint(path: str, name: str) -> Base:
             f"{name}: not a checkpoint with config.json, a tokenizer and model.safetensors "
             f"(pickled .bin weights are never read): {str(error).splitlines()[0]}"
         ) from error
+    model, loading = loaded
     missing = sorted(loading["missing_keys"])
     if lost := [key for key in missing if not key.startswith("cls.")]:
         raise ModelError(f"{name}: the checkpoint has no weight {lost[0]}.")
-    return Base(model, Tokens(tokenizer.backend_tokenizer.to_str()), has_head=not any(".transform." in key for key in missing))
+    return Base(
+        model,
+        Tokens(tokenizer.backend_tokenizer.to_str()),
+        has_head=not any(".transform." in key for key in missing),
+    )
 
 
 def load_base(name: StrPath, *, dropout: float = 0) -> Base:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     path = locate(name)
-    base = _from_folder(open_folder(path)) if (path / MANIFEST).exists() else _from_checkpoint(str(path), os.fspath(name))
+    base = (
+        _from_folder(open_folder(path))
+        if (path / MANIFEST).exists()
+        else _from_checkpoint(str(path), os.fspath(name))
+    )
     for layer in base.model.modules():
         if isinstance(layer, nn.Dropout):
             layer.p = dropout

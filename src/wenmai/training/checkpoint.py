@@ -1,4 +1,4 @@
-"""The state of a run, in one safetensors file that is replaced whole, so that a kill at any moment is safe."""
+"""The state of a run, in one safetensors file that is replaced whole, so a kill at any moment is safe."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -14,7 +14,14 @@ from torch import nn
 from wenmai.errors import InputError
 from wenmai.runtime.graph import Feeds
 from wenmai.training.bases import restore, weights_of
-from wenmai.training.checkpoint import LogRow, State, Tensors, checkpoint_path, load_checkpoint, save_checkpoint
+from wenmai.training.checkpoint import (
+    LogRow,
+    State,
+    Tensors,
+    checkpoint_path,
+    load_checkpoint,
+    save_checkpoint,
+)
 from wenmai.training.machine import precision, prepare_machine
 from wenmai.training.options import Options
 from wenmai.training.progress import progress_bar
@@ -33,10 +40,17 @@ class Data(Protocol):
 
 
 class Run:
-    """Trains `network`, whose forward pass returns the loss, and leaves it with its best weights by `dev_score`."""
+    """Trains `network`, whose forward pass is the loss, and leaves it at its best by `dev_score`."""
 
     def __init__(
-        self, network: nn.Module, data: Data, dev_score: Callable[[], float], options: Options, *, fingerprint: str, began: float
+        self,
+        network: nn.Module,
+        data: Data,
+        dev_score: Callable[[], float],
+        options: Options,
+        *,
+        fingerprint: str,
+        began: float,
     ) -> None:
         self._network, self._data, self._dev_score, self._options = network, data, dev_score, options
         device = prepare_machine(options.device, options.threads)
@@ -73,7 +87,9 @@ class Run:
     def _save(self) -> None:
         self.state.seconds = self._elapsed()
         moments = {str(number): tensors for number, tensors in self._optimiser.state_dict()["state"].items()}
-        save_checkpoint(self._path, self.state, {"weights": weights_of(self._network), "best": self._best, **moments})
+        save_checkpoint(
+            self._path, self.state, {"weights": weights_of(self._network), "best": self._best, **moments}
+        )
 
     def _batches(self, batches: Sequence[Any]) -> Iterator[tuple[Feeds, float]]:
         """Endless batches from where the run stands, each with the epochs done once it is learnt."""
@@ -87,14 +103,18 @@ class Run:
             batches = self._epoch()
 
     def _epoch(self) -> Sequence[Any]:
-        return self._data.epoch(self._options.batch_tokens, Random(f"{self._options.seed} epoch {self.state.epoch}"))
+        return self._data.epoch(
+            self._options.batch_tokens, Random(f"{self._options.seed} epoch {self.state.epoch}")
+        )
 
     def _step(self, feeds: Feeds, rate: float) -> float:
         torch.manual_seed(self._options.seed * 1_000_003 + self.state.step)  # for dropout
         for group in self._optimiser.param_groups:
             group["lr"] = rate
         device = self.accelerator.device
-        loss = self._prepared.train()(**{name: torch.from_numpy(array).to(device) for name, array in feeds.items()})
+        loss = self._prepared.train()(
+            **{name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
+        )
         if not math.isfinite(value := float(loss.detach())):
             raise InputError(f"The loss became {value} at step {self.state.step}. Lower --learning-rate.")
         self.accelerator.backward(loss)
@@ -108,7 +128,9 @@ class Run:
     def _evaluate(self) -> float:
         """Score the weights as they would be saved, and keep them if they are the best so far."""
         trained = weights_of(self._network)
-        candidate = trained | {name: trained[name].lerp(start, self._options.retain) for name, start in self._start.items()}
+        candidate = trained | {
+            name: trained[name].lerp(start, self._options.retain) for name, start in self._start.items()
+        }
         restore(self._network, candidate)
         self._network.eval()
         with self.accelerator.autocast():
@@ -120,7 +142,12 @@ class Run:
 
     def _log(self, epochs: float, rate: float, losses: list[float], score: float | None) -> None:
         state, loss = self.state, round(sum(losses) / len(losses), 5) if losses else None
-        place = {"step": state.step, "epoch": round(epochs, 3), "seconds": round(self._elapsed(), 1), "tokens": state.tokens}
+        place: dict[str, Any] = {
+            "step": state.step,
+            "epoch": round(epochs, 3),
+            "seconds": round(self._elapsed(), 1),
+            "tokens": state.tokens,
+        }
         state.log.append(LogRow(**place, learning_rate=rate, loss=loss, dev_score=score))
         losses.clear()
 
@@ -130,7 +157,11 @@ class Run:
         schedule = Schedule(options, steps_an_epoch=len(first_batches))
         if not state.log:
             self._log(0, 0, losses, self._evaluate())
-        done = schedule.progress(state.epoch + state.batch / len(first_batches), self._elapsed()) if state.step else 0
+        done = (
+            schedule.progress(state.epoch + state.batch / len(first_batches), self._elapsed())
+            if state.step
+            else 0
+        )
         batches, saved = self._batches(first_batches), self._elapsed()
         with progress_bar() as show:
             while not schedule.finished(done, state.scores()):

@@ -25,7 +25,7 @@ def prepare_machine(device: str, threads: int | None) -> str:
 
 
 def precision(device: str) -> str:
-    """Accelerate's name for bf16 where the hardware computes in it, since emulating it is slower than fp32."""
+    """In Accelerate's words. bf16 needs hardware that computes in it: emulated, it is slower than fp32."""
     if device == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -1,4 +1,4 @@
-"""The options of `wenmai train` and `wenmai.train`. Free of PyTorch, so that a wrong one is refused at once."""
+"""The options of `wenmai train` and `wenmai.train`. Free of PyTorch, so a wrong one is refused at once."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -36,6 +36,7 @@ class CorrectOptions(Options):
     arch: Literal["mlm", "mdcspell"] | None = None
     mask: float = Field(0.08, ge=0, le=0.5)
     simulate: float = Field(0.5, ge=0, le=1)
+    rehearse: float | None = Field(None, ge=0, le=0.9)
     threshold: float | None = Field(None, ge=0, le=1)
 
 
@@ -43,6 +44,8 @@ def parse_options(task: str, options: Mapping[str, Any]) -> CorrectOptions:
     if task != "correct":
         raise InputError(f"There is no task {task!r} to train. The tasks are: correct.")
     try:
-        return CorrectOptions.model_validate({name: value for name, value in options.items() if value is not None})
+        return CorrectOptions.model_validate(
+            {name: value for name, value in options.items() if value is not None}
+        )
     except ValidationError as error:
         raise InputError(f"Option {describe(error)}.") from error

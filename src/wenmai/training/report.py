@@ -22,7 +22,11 @@ def _curves(log: Sequence[LogRow], metric: str) -> bytes:
     titles = {"loss": "Training loss", "dev_score": f"Dev {metric}", "learning_rate": "Learning rate"}
     for axes, (column, title) in zip(figure.subplots(1, 3), titles.items(), strict=True):
         rows = [row for row in log if getattr(row, column) is not None]
-        axes.plot([row.step for row in rows], [getattr(row, column) for row in rows], marker="." if len(rows) < 30 else "")
+        axes.plot(
+            [row.step for row in rows],
+            [getattr(row, column) for row in rows],
+            marker="." if len(rows) < 30 else "",
+        )
         axes.set(title=title, xlabel="Step")
         axes.grid(alpha=0.3)
     image = io.BytesIO()

@@ -1,6 +1,7 @@
 """The edits worth weighing at a doubted character, each with the evidence for it."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ _SURNAMES = frozenset(
     "姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫雷龙黎史陶贺毛段郝顾龚邵万覃武钱戴严莫孔向常"
 )
 _LEAST_UNLIKE = 0.2  # an edit with no likeness to back it never wins with less
+_LEAST_JOINT = 0.15
+
+Evidence = dict[str, float]
 
 
 class Candidate(NamedTuple):
@@ -25,14 +29,14 @@ class Candidate(NamedTuple):
     new: str
     kind: Kind
     probability: float
-    evidence: dict[str, float]
+    evidence: Evidence
 
 
 def _is_common(character: str) -> bool:
     return character in characters() and characters()[character].level < 3
 
 
-def _word_evidence(side: str, text: str, start: int, end: int) -> dict[str, float]:
+def _word_evidence(side: str, text: str, start: int, end: int) -> Evidence:
     """What the dictionary says of `start:end`. Where that is empty, the word must span the join."""
     words = words_over(text, start, end) if start < end else words_over(text, start - 1, end + 1)
     if not words:
@@ -44,70 +48,102 @@ def _word_evidence(side: str, text: str, start: int, end: int) -> dict[str, floa
     }
 
 
-def _may_be_a_name(text: str, offset: int) -> bool:
-    nearby = range(max(0, offset - 2), offset + 1)
-    return any(text[at] in _SURNAMES and not words_over(text, at, at + 1) for at in nearby)
+@lru_cache(64)  # the same for all the rivals at a place
+def _evidence_as_typed(text: str, start: int, end: int) -> Evidence:
+    nearby = range(max(0, start - 2), start + 1)
+    name = any(text[at] in _SURNAMES and not words_over(text, at, at + 1) for at in nearby)
+    return _word_evidence("old", text, start, end) | {"name": name}
+
+
+def _rarity(character: str) -> float:
+    """About 0 for a character of middling use, and 1 for one that is a hundredth as common."""
+    return log(30_000 / (characters()[character].frequency + 30), 100)
+
+
+def _likeness(old: str, new: str) -> tuple[Kind, Evidence]:
+    if old in PARTICLES and new in PARTICLES:
+        return "sound", {"particle": 1}
+    sound, shape = compare_sounds(old, new), look_alike(old, new)
+    rarities = {"old rarity": _rarity(old), "new rarity": _rarity(new)}
+    if sound is not Sound.OTHER:
+        return "sound", {f"{sound.value} sound": 1, "shape too": shape, **rarities}
+    kind: Kind = "shape" if shape else "other"
+    return kind, {kind: 1, **rarities}
 
 
 def _candidate(
-    text: str, start: int, end: int, new: str, kind: Kind, probability: float, *clues: str
+    text: str, start: int, end: int, new: str, kind: Kind, probability: float, clues: Evidence
 ) -> Iterator[Candidate]:
+    if probability < _LEAST_UNLIKE and kind not in ("sound", "shape", "swap"):
+        return
     if changes_meaning(text, start, end, new, alike=kind in ("sound", "shape")):
         return
-    evidence = dict.fromkeys(clues, 1.0)
+    evidence = clues | {"probability": log(probability)}
     if "particle" not in clues:
         evidence |= _word_evidence("new", text[:start] + new + text[end:], start, start + len(new))
-        evidence |= _word_evidence("old", text, start, end)
-        evidence["name"] = _may_be_a_name(text, start)
-    yield Candidate(start, end, new, kind, probability, evidence | {"probability": log(probability)})
-
-
-def _replacement(text: str, offset: int, new: str, probability: float) -> Iterator[Candidate]:
-    old = text[offset]
-    sound, shape = compare_sounds(old, new), look_alike(old, new)
-    kind: Kind
-    if old in PARTICLES and new in PARTICLES:
-        kind, clues = "sound", ["particle"]
-    elif sound is not Sound.OTHER:
-        kind, clues = "sound", [f"{sound.value} sound", *["shape too"] * shape]
-    elif shape:
-        kind, clues = "shape", ["shape"]
-    elif probability >= _LEAST_UNLIKE:
-        kind, clues = "other", ["other"]
-    else:
-        return
-    yield from _candidate(text, offset, offset + 1, new, kind, probability, *clues)
+        evidence |= _evidence_as_typed(text, start, end)
+        evidence["word for word"] = "old word" in evidence and "new word" in evidence
+    yield Candidate(start, end, new, kind, probability, evidence)
 
 
 def _deletion(text: str, offset: int, doubts: Mapping[int, Doubt]) -> Iterator[Candidate]:
-    probability = doubts[offset].options.get(DELETE, 0)
     twins = [at for at in (offset - 1, offset + 1) if at >= 0 and text[at : at + 1] == text[offset]]
     # Deleting either of a doubled pair gives the same text, so the network splits its belief between them.
-    probability += sum(doubts[at].options.get(DELETE, 0) for at in twins if at in doubts)
-    if probability >= _LEAST_UNLIKE:
-        yield from _candidate(text, offset, offset + 1, "", "extra", min(probability, 1), "doubled" if twins else "extra")
+    probability = min(sum(doubts[at].options.get(DELETE, 0) for at in [offset, *twins] if at in doubts), 1)
+    return _candidate(
+        text, offset, offset + 1, "", "extra", probability, {"doubled" if twins else "extra": 1}
+    )
 
 
-def _swap(text: str, offset: int, doubts: Mapping[int, Doubt]) -> Candidate | None:
-    if offset + 1 not in doubts or text[offset] == text[offset + 1] or not _is_common(text[offset + 1]):
+def _replacements(text: str, offset: int, doubts: Mapping[int, Doubt]) -> dict[str, float]:
+    if offset not in doubts or not _is_common(text[offset]):
+        return {}
+    return {
+        new: p for new, p in doubts[offset].options.items() if new != text[offset] and new in characters()
+    }
+
+
+def _joint(text: str, offset: int, doubts: Mapping[int, Doubt]) -> tuple[str, float] | None:
+    """Two characters that the network wants together, swapped or as another word, and their probability."""
+    first, second = (_replacements(text, at, doubts) for at in (offset, offset + 1))
+    if not (first and second):
         return None
-    first, second = text[offset : offset + 2]
-    probability = sqrt(doubts[offset].options.get(second, 0) * doubts[offset + 1].options.get(first, 0))
-    if probability < _LEAST_UNLIKE / 2:
-        return None
-    return next(_candidate(text, offset, offset + 2, second + first, "swap", probability, "swap"), None)
+    swapped, best = text[offset + 1] + text[offset], next(iter(first)) + next(iter(second))
+    for new in (swapped, best):
+        probability = sqrt(first.get(new[0], 0) * second.get(new[1], 0))
+        edited = text[:offset] + new + text[offset + 2 :]
+        if probability >= _LEAST_JOINT and (new == swapped or words_over(edited, offset, offset + 2)):
+            return new, probability
+    return None
+
+
+def _joint_candidate(text: str, offset: int, new: str, probability: float) -> Iterator[Candidate]:
+    old = text[offset : offset + 2]
+    if new == old[::-1]:
+        return _candidate(text, offset, offset + 2, new, "swap", probability, {"swap": 1})
+    (kind, first), (other_kind, second) = map(_likeness, old, new)
+    clues = {
+        name: (first.get(name, 0) + second.get(name, 0)) / 2
+        for name in (first | second).keys() - {"particle"}
+    }
+    kind = "other" if other_kind == "other" else kind
+    return _candidate(text, offset, offset + 2, new, kind, probability, clues | {"two characters": 1})
 
 
 def candidates_at(text: str, offset: int, doubts: Mapping[int, Doubt]) -> list[Candidate]:
-    """The rival edits of one character. Anything but a common Chinese character has none."""
-    old = text[offset]
-    if not _is_common(old):
+    """The rival edits that start at one character. Anything but a common Chinese character has none."""
+    if not _is_common(text[offset]):
         return []
-    swap = _swap(text, offset, doubts)
-    found = [*filter(None, [swap]), *_deletion(text, offset, doubts)]
-    for new, probability in doubts[offset].options.items():
-        if new != old and new in characters() and not (swap and new == swap.new[0]):
-            found += _replacement(text, offset, new, probability)
+    found, singles = list(_deletion(text, offset, doubts)), _replacements(text, offset, doubts)
+    # Half of a two-character edit makes things worse, so neither half is offered alone.
+    if joint := _joint(text, offset, doubts):
+        found += _joint_candidate(text, offset, *joint)
+        del singles[joint[0][0]]
+    if earlier := _joint(text, offset - 1, doubts):
+        singles.pop(earlier[0][1], None)
+    for new, probability in singles.items():
+        kind, clues = _likeness(text[offset], new)
+        found += _candidate(text, offset, offset + 1, new, kind, probability, clues)
     return found
 
 
@@ -118,6 +154,6 @@ def insertions_at(text: str, offset: int, gap: float, fillers: Mapping[str, floa
     return [
         candidate
         for new, probability in fillers.items()
-        if _is_common(new) and gap * probability >= _LEAST_UNLIKE
-        for candidate in _candidate(text, offset, offset, new, "missing", gap * probability, "missing")
+        if _is_common(new)
+        for candidate in _candidate(text, offset, offset, new, "missing", gap * probability, {"missing": 1})
     ]

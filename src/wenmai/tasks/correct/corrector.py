@@ -23,12 +23,14 @@ from wenmai.text.characters import HAN
 from wenmai.text.script import to_simplified, to_traditional, traditional_lead
 from wenmai.text.windows import Window, windows
 
-LONGEST_WINDOW = 125  # with the two end tokens and one inserted character, the 128 that the encoders learnt on
+LONGEST_WINDOW = (
+    125  # with the two end tokens and one inserted character, the 128 that the encoders learnt on
+)
 JOIN_UP_TO = 64  # short sentences are read together, as each is the other's context
 
 
 class Settings(BaseModel):
-    threshold: float = Field(0.5, ge=0, le=1)
+    threshold: float = Field(default=0.5, ge=0, le=1)
 
     @classmethod
     def of(cls, folder: ModelFolder) -> "Settings":
@@ -55,7 +57,9 @@ def _piece(text: str, window: Window, edits: list[Edit], locks: Locks, *, tradit
 
     def may_change(start: int, end: int) -> bool:
         start, end = window.start + start, window.start + end
-        return window.own_start <= start < window.own_end and end <= window.own_end and locks.allow(start, end)
+        return (
+            window.own_start <= start < window.own_end and end <= window.own_end and locks.allow(start, end)
+        )
 
     source = to_simplified(passable(typed)) if traditional else typed
     return _Piece(edits, window.start, typed, traditional, Draft(source, may_change))
@@ -89,7 +93,9 @@ class Corrector(Model[str, Correction]):
     def of(cls, folder: ModelFolder, *, threads: int | None, device: str) -> "Corrector":
         if "main" not in folder.manifest.graphs:
             raise folder.damaged("it names no main graph")
-        graph = OnnxGraph(folder.read(folder.manifest.graphs["main"]), str(folder.path), threads=threads, device=device)
+        graph = OnnxGraph(
+            folder.read(folder.manifest.graphs["main"]), str(folder.path), threads=threads, device=device
+        )
         return cls(folder.name, Network(graph, Tokens.of(folder)), Settings.of(folder).threshold)
 
     def with_options(
@@ -115,13 +121,17 @@ class Corrector(Model[str, Correction]):
 
     def _predict(self, inputs: list[str]) -> list[Correction]:
         found: list[list[Edit]] = [[] for _ in inputs]
-        pieces = (piece for text, edits in zip(inputs, found, strict=True) for piece in self._pieces(text, edits))
+        pieces = (
+            piece for text, edits in zip(inputs, found, strict=True) for piece in self._pieces(text, edits)
+        )
         for chunk in chunks(pieces, lambda piece: len(piece.typed), 2 * CHUNK_CHARACTERS):
             decode(self.network, [piece.draft for piece in chunk], self.threshold)
             for piece in chunk:
                 piece.edits.extend(_edits_in_place(piece))
         ordered = (tuple(sorted(edits, key=lambda edit: (edit.start, edit.end))) for edits in found)
-        return [Correction(apply_edits(text, edits), edits) for text, edits in zip(inputs, ordered, strict=True)]
+        return [
+            Correction(apply_edits(text, edits), edits) for text, edits in zip(inputs, ordered, strict=True)
+        ]
 
     def _pieces(self, text: str, edits: list[Edit]) -> Iterator[_Piece]:
         replacements, locks = self.rules.apply(text)

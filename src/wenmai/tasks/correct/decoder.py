@@ -77,22 +77,34 @@ def _contest(candidates: list[Candidate], kept: float) -> Contest:
 
 
 def _winner(text: str, contest: Contest) -> Edit:
-    odds = [exp(sum(_WEIGHTS[name] * value for name, value in c.evidence.items())) for c in contest.candidates]
+    odds = [
+        exp(sum(_WEIGHTS[name] * value for name, value in c.evidence.items())) for c in contest.candidates
+    ]
     total = sum(odds) + exp(_WEIGHTS["kept"] * log(contest.kept))
     (best_odds, best), *rest = sorted(zip(odds, contest.candidates, strict=True), key=lambda pair: -pair[0])
     others = tuple(c.new for o, c in rest if c.end == best.end and o / total >= _LEAST_ALTERNATIVE)
-    return Edit(best.start, best.end, text[best.start : best.end], best.new, round(best_odds / total, 4), best.kind, others)
+    return Edit(
+        best.start,
+        best.end,
+        text[best.start : best.end],
+        best.new,
+        round(best_odds / total, 4),
+        best.kind,
+        others,
+    )
 
 
 def _revise(draft: Draft, proposals: list[Edit], threshold: float) -> bool:
     """Accept what is safe to accept at once. True if the rest deserves a look in the corrected context."""
     accepted: list[Edit] = []
     waiting = False
-    for edit in sorted(proposals, key=lambda edit: (edit.kind != "swap", -edit.score, -edit.start)):
+    for edit in sorted(proposals, key=lambda edit: (-edit.score, -edit.start)):
         start = draft.source_offset(edit.start, edit.end)
         if start is None or not draft.may_change(start, start + len(edit.old)):
             continue
-        edit = Edit(start, start + len(edit.old), edit.old, edit.new, edit.score, edit.kind, edit.alternatives)
+        edit = Edit(
+            start, start + len(edit.old), edit.old, edit.new, edit.score, edit.kind, edit.alternatives
+        )
         if any(edit.start < other.end and other.start < edit.end for other in accepted):
             continue
         crowded = any(abs(edit.start - other.start) <= _NEAR for other in accepted)

@@ -56,7 +56,9 @@ class Network:
         names = self._tokens.names
         found: list[dict[int, Doubt]] = [{} for _ in rows]
         for batch, arrays in zip(batches, outputs, strict=True):
-            for (row, column), kept, choices, probabilities in zip(*(a.tolist() for a in arrays), strict=True):
+            for (row, column), kept, choices, probabilities in zip(
+                *(a.tolist() for a in arrays), strict=True
+            ):
                 likely = zip(choices, probabilities, strict=True)
                 options = {names.get(choice, ""): p for choice, p in likely if p >= _LEAST_PROBABILITY}
                 found[batch[row]][column] = Doubt(kept, options)

@@ -37,16 +37,24 @@ def _in_word(text: str, offset: int) -> bool:
     return bool(words_over(text, offset, offset + 1))
 
 
-def changes_meaning(text: str, start: int, end: int, new: str, *, alike: bool) -> bool:
-    """Whether putting `new` for `text[start:end]` could turn what the writer meant into something else."""
-    old = text[start:end]
+def _flips(text: str, edited: str, offset: int, *, alike: bool) -> bool:
+    old, new = text[offset], edited[offset]
     if any(old in group and new in group for group in _CONTRASTS):
         return True
-    if _EXACT.isdisjoint(old + new):
+    if old not in _EXACT and new not in _EXACT:
         return False
-    if not (alike and len(old) == len(new) == 1):
+    in_a_number = any(
+        c in NUMERALS or c.isdigit() for c in text[offset - 1 : offset] + text[offset + 1 : offset + 2]
+    )
+    if not alike or (old in NUMERALS and in_a_number):
         return True
-    if old in NUMERALS and any(c in NUMERALS or c.isdigit() for c in text[start - 1 : start] + text[end : end + 1]):
-        return True
-    # A numeral or negation comes or goes only as a plain misspelling of a word: 以个 for 一个, 末来 for 未来.
-    return not _in_word(text[:start] + new + text[end:], start) or (old in _EXACT and _in_word(text, start))
+    # A numeral or negation comes or goes only as a plain misspelling of a word: 以个 for 一个, 无会 for 误会.
+    return not _in_word(edited, offset) or (old in _EXACT and _in_word(text, offset))
+
+
+def changes_meaning(text: str, start: int, end: int, new: str, *, alike: bool) -> bool:
+    """Whether putting `new` for `text[start:end]` could turn what the writer meant into something else."""
+    old, edited = text[start:end], text[:start] + new + text[end:]
+    if len(old) != len(new):
+        return not _EXACT.isdisjoint(old + new)
+    return any(_flips(text, edited, offset, alike=alike) for offset in range(start, end))

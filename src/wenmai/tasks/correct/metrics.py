@@ -36,12 +36,18 @@ def _percent(part: int, whole: int) -> float:
 
 def _rates(made: Set[object], wanted: Set[object]) -> Rates:
     right = len(made & wanted)
-    return Rates(_percent(right, len(made)), _percent(right, len(wanted)), _percent(2 * right, len(made) + len(wanted)))
+    return Rates(
+        _percent(right, len(made)), _percent(right, len(wanted)), _percent(2 * right, len(made) + len(wanted))
+    )
 
 
 def _views(sources: Sequence[str], results: Sequence[str]) -> list[set[object]]:
     """What must match for each of the four scores."""
-    rows = [(row, result, changes(source, result)) for row, (source, result) in enumerate(zip(sources, results, strict=True)) if result != source]
+    rows = [
+        (row, result, changes(source, result))
+        for row, (source, result) in enumerate(zip(sources, results, strict=True))
+        if result != source
+    ]
     return [
         {(row, tuple(change[:2] for change in found)) for row, _, found in rows},
         {(row, result) for row, result, _ in rows},
@@ -54,5 +60,18 @@ def score(pairs: Sequence[Pair], outputs: Sequence[str]) -> Scores:
     """Precision counts every sentence changed; a sentence is right only if it equals its target."""
     sources = [pair.source for pair in pairs]
     rates = list(map(_rates, _views(sources, outputs), _views(sources, [pair.target for pair in pairs])))
-    clean = [output != pair.source for pair, output in zip(pairs, outputs, strict=True) if pair.source == pair.target]
-    return Scores(rates[1].f1, rates[0], rates[1], rates[2], rates[3], _percent(sum(clean), len(clean)), len(pairs), len(clean))
+    clean = [
+        output != pair.source
+        for pair, output in zip(pairs, outputs, strict=True)
+        if pair.source == pair.target
+    ]
+    return Scores(
+        rates[1].f1,
+        rates[0],
+        rates[1],
+        rates[2],
+        rates[3],
+        _percent(sum(clean), len(clean)),
+        len(pairs),
+        len(clean),
+    )

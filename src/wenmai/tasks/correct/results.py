@@ -30,7 +30,8 @@ class Correction:
 
 def apply_edits(source: str, edits: Iterable[Edit]) -> str:
     """`source` with `edits`, which must be in order, made in it."""
-    parts, position = [], 0
+    parts: list[str] = []
+    position = 0
     for edit in edits:
         parts += source[position : edit.start], edit.new
         position = edit.end

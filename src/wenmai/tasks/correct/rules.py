@@ -17,7 +17,9 @@ from wenmai.tasks.correct.results import Edit
 def _finder(words: tuple[str, ...]) -> AhoCorasick:
     if not all(isinstance(word, str) and word for word in words):
         raise InputError("The words to protect or replace must be strings, and none may be empty.")
-    return AhoCorasick(map(passable, words), store_patterns=False, implementation=Implementation.NoncontiguousNFA)
+    return AhoCorasick(
+        map(passable, words), store_patterns=False, implementation=Implementation.NoncontiguousNFA
+    )
 
 
 class Locks:
@@ -43,16 +45,20 @@ class Rules:
 
     def extended(self, protect: Iterable[str] | Path, replace: Mapping[str, str] | Path | None) -> "Rules":
         if isinstance(protect, str) or not isinstance(replace, Mapping | Path | None):
-            raise InputError("protect takes a list of words and replace a dict; give a word-list file as a Path.")
+            raise InputError(
+                "protect takes a list of words and replace a dict; give a word-list file as a Path."
+            )
         added = tuple(read_protected(protect) if isinstance(protect, Path) else protect)
         replace = read_replacements(replace) if isinstance(replace, Path) else replace
+        if not set(map(type, (replace or {}).values())) <= {str}:
+            raise InputError("Each replacement must be a string.")
         if not (added or replace):
             return self
         words, replacements = self.protect + added, {**self.replace, **(replace or {})}
         return Rules(words, replacements, _finder((*words, *replacements)))
 
     def apply(self, text: str) -> tuple[list[Edit], Locks]:
-        """The replacements in `text`, leftmost and longest first, and what the model must then leave alone."""
+        """The replacements in `text`, leftmost and longest first, and what the model must leave alone."""
         edits: list[Edit] = []
         locks, wanted = Locks(), []
         found = self._finder.find_matches_as_indexes(passable(text), overlapping=True) if self._finder else []
@@ -74,5 +80,6 @@ class Rules:
 def _already_reads(text: str, start: int, old: str, new: str) -> bool:
     """Whether `old` is here as a part of `new`: 北京 to 北京市 must not make 北京市市."""
     return any(
-        new.startswith(old, lead) and text.startswith(new, start - lead) for lead in range(min(start + 1, len(new)))
+        new.startswith(old, lead) and text.startswith(new, start - lead)
+        for lead in range(min(start + 1, len(new)))
     )

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from wenmai.runtime.graph import Feeds, Outputs
 from wenmai.training.correct.networks import Mlm, in_doubt, real_places
 
-_OPTIONS = 10
+_OPTIONS = 24
 _SURE_PROBABILITY = 0.97
 
 

@@ -1,6 +1,6 @@
 """From pairs and clean text to batches of labelled tokens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
@@ -17,13 +17,16 @@ from wenmai.text.script import to_simplified, traditional_lead
 from wenmai.text.typos import Typist
 from wenmai.text.windows import windows
 from wenmai.training.correct.networks import IGNORED
+from wenmai.training.correct.rehearsal import general_text
 
 MOST_DEV = 1000
 
 
 class Lesson(NamedTuple):
     text: str
-    labels: dict[int, str] | None  # the right token by offset; None for clean text, which gets new errors each time
+    labels: (
+        dict[int, str] | None
+    )  # the right token by offset; None for clean text, which gets new errors each time
 
 
 def _simplified(text: str) -> str:
@@ -70,13 +73,22 @@ def hold_out(examples: Examples, seed: int) -> tuple[Examples, list[Pair]]:
     return side(dev=False), as_dev(side(dev=True))
 
 
+class Batch(NamedTuple):
+    lessons: list[Lesson]
+    rehearsal: bool = False
+
+
 class Course:
     """The training data. Both methods depend only on their arguments, so a run can resume exactly."""
 
-    def __init__(self, examples: Examples, tokens: Tokens, *, mask: float, simulate: float) -> None:
-        self._tokens, self._mask, self._simulate = tokens, mask, simulate
+    def __init__(
+        self, examples: Examples, tokens: Tokens, *, mask: float, simulate: float = 0, rehearse: float = 0
+    ) -> None:
+        self._tokens, self._mask, self._simulate, self._rehearse = tokens, mask, simulate, rehearse
         pairs = [Pair(*map(_simplified, pair)) for pair in examples.pairs]
-        self._real = [lesson for source, target in pairs for lesson in _lessons(source, _labels(source, target))]
+        self._real = [
+            lesson for source, target in pairs for lesson in _lessons(source, _labels(source, target))
+        ]
         self._corrected = [lesson for _, target in pairs for lesson in _lessons(target)]
         self._clean = [lesson for text in examples.clean for lesson in _lessons(_simplified(text))]
         if not (self._real or self._clean):
@@ -84,18 +96,31 @@ class Course:
         seen = ((meant, text[at]) for text, labels in self._real for at, meant in (labels or {}).items())
         self._typist = Typist(error for error in seen if set(error) <= characters().keys())
 
-    def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
+    def epoch(self, batch_tokens: int, random: Random) -> list[Batch]:
         again = random.sample(self._corrected, round(self._simulate * len(self._corrected)))
         lessons = [*self._real, *self._clean, *again]
         random.shuffle(lessons)
-        groups = batches_by_length([len(lesson.text) + 2 for lesson in lessons], batch_tokens)
-        random.shuffle(groups)
-        return [[lessons[index] for index in group] for group in groups]
+        general, wanted = (
+            [],
+            sum(len(lesson.text) + 2 for lesson in lessons) * self._rehearse / (1 - self._rehearse),
+        )
+        while wanted > 0:
+            general.append(Lesson(general_text(random)[:LONGEST_WINDOW], None))
+            wanted -= len(general[-1].text) + 2
+        batches = [
+            Batch([group[index] for index in indices], rehearsal=group is general)
+            for group in (lessons, general)
+            for indices in batches_by_length([len(lesson.text) + 2 for lesson in group], batch_tokens)
+        ]
+        random.shuffle(batches)
+        return batches
 
-    def feeds(self, batch: Sequence[Lesson], random: Random) -> Feeds:
-        lessons = [self._with_errors(lesson, random) for lesson in batch]
+    def feeds(self, batch: Batch, random: Random) -> Feeds:
+        lessons = [self._with_errors(lesson, random) for lesson in batch.lessons]
         vocabulary, rows, label_rows = self._tokens.ids, [], []
-        for (text, labels), encoding in zip(lessons, self._tokens.encode([text for text, _ in lessons]), strict=True):
+        for (text, labels), encoding in zip(
+            lessons, self._tokens.encode([text for text, _ in lessons]), strict=True
+        ):
             ids, wanted = encoding.ids, []
             mask = self._mask * random.choice([0, 2])  # half the rows look like users' text, with no masks
             for column, (start, end) in enumerate(encoding.offsets):
@@ -107,10 +132,11 @@ class Course:
                         ids[column] = vocabulary[MASK]
             rows.append(ids)
             label_rows.append(wanted)
-        return {**token_feeds(rows), "labels": pad(label_rows, IGNORED)}
+        return token_feeds(rows) | ({} if batch.rehearsal else {"labels": pad(label_rows, IGNORED)})
 
     def _with_errors(self, lesson: Lesson, random: Random) -> tuple[str, dict[int, str]]:
         if lesson.labels is not None:
             return lesson.text, lesson.labels
         typed = mistyped(lesson.text, self._typist, random)
+        typed = typed if len(typed) <= LONGEST_WINDOW else lesson.text  # doubled characters may not fit
         return typed, _labels(typed, lesson.text)

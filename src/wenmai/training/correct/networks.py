@@ -38,7 +38,7 @@ class Mlm(nn.Module):
 
     def encode(self, ids: Tensor, real: Tensor) -> tuple[Tensor, Tensor | None]:
         """The states for the output layer, and the detector's own if there is one: [batch, length, width]."""
-        embedded, mask = self.base.bert.embeddings(ids), real[:, None, None]
+        embedded, mask = self.base.bert.embeddings(ids), (real[:, None, None].float() - 1) * 1e4
         states, detected = self.combine(self.base.bert.encoder(embedded, mask)[0], embedded, mask)
         return self.base.cls.predictions.transform(states), detected
 
@@ -50,15 +50,16 @@ class Mlm(nn.Module):
         states, _ = self.encode(ids, real_places(ids, lengths))
         return self.correction_loss(states, ids, labels)
 
+    @torch.no_grad()
+    def doubts(self, states: Tensor, ids: Tensor) -> Tensor:
+        weight, bias = self.output.weight, self.output.bias
+        common = functional.linear(states, weight[self.shortlist], bias[self.shortlist])
+        return in_doubt((states * weight[ids]).sum(-1) + bias[ids], common, ids, self.shortlist)
+
     def correction_loss(self, states: Tensor, ids: Tensor, labels: Tensor) -> Tensor:
-        weight, bias, labelled = self.output.weight, self.output.bias, labels != IGNORED
-        with torch.no_grad():  # a right token that the network is sure of adds next to nothing to the loss
-            own = (states * weight[ids]).sum(-1) + bias[ids]
-            common = functional.linear(states, weight[self.shortlist], bias[self.shortlist])
-            chosen = labelled & ((labels != ids) | in_doubt(own, common, ids, self.shortlist))
-            # Matrix products are compiled for each new shape, so the count is rounded up.
-            count = min(-(-int(chosen.sum()) // 64) * 64, chosen.numel())
-            places = chosen.flatten().int().argsort(descending=True, stable=True)[:count]
+        labelled = labels != IGNORED
+        # A right token that the network is sure of adds next to nothing to the loss.
+        places = places_of(labelled & ((labels != ids) | self.doubts(states, ids)))
         logits = self.output(states.flatten(0, 1)[places])
         losses = functional.cross_entropy(logits.float(), labels.flatten()[places], reduction="none")
         weights = torch.where(ids.flatten()[places] == self.mask_id, _MASKED_WEIGHT, 1)
@@ -87,7 +88,16 @@ class MdcSpell(Mlm):
         detection = functional.binary_cross_entropy_with_logits(
             self.verdict(detected)[..., 0].float(), (labels != ids).float(), judged.float(), reduction="sum"
         ) / judged.sum().clamp(min=1)
-        return _CORRECTION_SHARE * self.correction_loss(states, ids, labels) + (1 - _CORRECTION_SHARE) * detection
+        return (
+            _CORRECTION_SHARE * self.correction_loss(states, ids, labels)
+            + (1 - _CORRECTION_SHARE) * detection
+        )
+
+
+def places_of(chosen: Tensor) -> Tensor:
+    """Flat indices of the chosen places and a few more, as each new count compiles a new matrix product."""
+    count = -(-int(chosen.sum()) // 64) * 64
+    return chosen.flatten().int().argsort(descending=True, stable=True)[:count]
 
 
 def real_places(ids: Tensor, lengths: Tensor) -> Tensor:

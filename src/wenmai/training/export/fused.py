@@ -16,7 +16,9 @@ class FusedSelfAttention(nn.Module):
         self.heads = attention.num_attention_heads
 
     def forward(self, states: Tensor, attention_mask: Tensor, **_: Any) -> tuple[Tensor, None]:
-        lengths = attention_mask.sum((1, 2, 3)).int()  # the mask is [batch, 1, 1, length], padded on the right
+        lengths = (
+            (attention_mask == 0).sum((1, 2, 3)).int()
+        )  # additive, [batch, 1, 1, length], padding on the right
         attended = symbolic(
             "com.microsoft::MultiHeadAttention",
             [self.query(states), self.key(states), self.value(states), None, lengths],

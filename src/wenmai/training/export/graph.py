@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from functools import cache
+from typing import Any
 
 import onnx
 import torch
@@ -29,11 +30,15 @@ class TorchGraph:
         device = next(self._module.parameters()).device
         for feeds in batches:
             with torch.no_grad():
-                outputs = self._module(**{name: torch.from_numpy(array).to(device) for name, array in feeds.items()})
+                outputs = self._module(
+                    **{name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
+                )
             yield [output.cpu().numpy() for output in outputs]
 
 
-def _run_and_watch(module: nn.Module, samples: Sequence[Feeds]) -> tuple[list[Outputs], dict[nn.Module, Span]]:
+def _run_and_watch(
+    module: nn.Module, samples: Sequence[Feeds]
+) -> tuple[list[Outputs], dict[nn.Module, Span]]:
     """The module's outputs, and the range of what each linear layer was given."""
     spans: dict[nn.Module, Span] = {
         layer: Span(layer.in_features) for layer in module.modules() if isinstance(layer, nn.Linear)
@@ -57,7 +62,9 @@ def _swap_in_twins(module: nn.Module, spans: dict[nn.Module, Span]) -> None:
 
 def _trace(module: nn.Module, example: Feeds) -> bytes:
     inputs = {name: torch.from_numpy(array) for name, array in example.items()}
-    shapes = {name: dict.fromkeys(range(tensor.ndim), torch.export.Dim.DYNAMIC) for name, tensor in inputs.items()}
+    shapes = {
+        name: dict.fromkeys(range(tensor.ndim), torch.export.Dim.DYNAMIC) for name, tensor in inputs.items()
+    }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         # Unoptimised, the weights keep their names and are stored once. ONNX Runtime tidies up as it loads.
@@ -68,7 +75,8 @@ def _trace(module: nn.Module, example: Feeds) -> bytes:
     model = program.model_proto
     graph = model.graph
     del graph.value_info[:]
-    for part in [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]:
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]  # stack traces, with this machine's paths
     serialised: bytes = model.SerializeToString()
     return serialised
@@ -99,8 +107,12 @@ def dequantise(graph: bytes) -> dict[str, Tensor]:
     """An exported graph's weights as floats, by their names in the module's `network`."""
     stored = onnx.load_model_from_string(graph).graph.initializer
     inline = (tensor for tensor in stored if tensor.data_location == onnx.TensorProto.DEFAULT)
-    tensors = {tensor.name.removeprefix("network."): torch.tensor(numpy_helper.to_array(tensor)) for tensor in inline}
+    tensors = {
+        tensor.name.removeprefix("network."): torch.tensor(numpy_helper.to_array(tensor)) for tensor in inline
+    }
     return {
-        name: tensor * tensors[name.removesuffix("weight") + "scale"][:, None] if tensor.dtype == torch.int8 else tensor
+        name: tensor * tensors[name.removesuffix("weight") + "scale"][:, None]
+        if tensor.dtype == torch.int8
+        else tensor
         for name, tensor in tensors.items()
     }

@@ -29,7 +29,9 @@ def quantise(matrix: Tensor) -> tuple[Tensor, Tensor]:
 
 class Int8Embedding(Int8Rows):
     def forward(self, ids: Tensor) -> Tensor:
-        return nn.functional.embedding(ids, self.weight).float() * nn.functional.embedding(ids, self.scale[:, None])
+        return nn.functional.embedding(ids, self.weight).float() * nn.functional.embedding(
+            ids, self.scale[:, None]
+        )
 
 
 class Span:
@@ -47,8 +49,8 @@ class Span:
 class Int8Linear(Int8Rows):
     """The input's range is fixed at export, so a text's result can't depend on the others in its batch.
 
-    A few of a Transformer's neurons fire ten times as high as the rest, and a range that held them would leave
-    the rest few levels. What they have above the range is added afterwards, in floating point.
+    A few of a Transformer's neurons fire ten times as high as the rest, and a range that held them would
+    leave the rest few levels. What they have above the range is added afterwards, in floating point.
     """
 
     step: Tensor
@@ -69,7 +71,9 @@ class Int8Linear(Int8Rows):
         self.register_buffer("outliers", channels[:-1].clone() if lopsided else None)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        levels = symbolic("QuantizeLinear", [inputs, self.step, self.zero], dtype=torch.uint8, shape=inputs.shape)
+        levels = symbolic(
+            "QuantizeLinear", [inputs, self.step, self.zero], dtype=torch.uint8, shape=inputs.shape
+        )
         outputs = symbolic(
             "com.microsoft::MatMulIntegerToFloat",
             [levels, self.weight.T, self.step, self.scale, self.zero, None, self.bias],

@@ -1,0 +1,86 @@
+"""Fit the weights that the decoder gives to each kind of evidence, by softmax regression on dev text.
+
+    python recipes/evidence.py MODEL FOLDER
+
+FOLDER is the output of corrector_data.py: real errors in dev.tsv, and clean text in held-out.txt.
+"""
+
+import json
+import sys
+from math import log
+from pathlib import Path
+from random import Random
+
+import torch
+
+import wenmai
+from wenmai.data.pairs import Pair, read_pairs
+from wenmai.tasks.correct.decoder import WEIGHTS_FILE, contests
+from wenmai.tasks.correct.doubts import Network
+from wenmai.text.alignment import changes
+from wenmai.text.files import read_lines
+from wenmai.text.typos import Typist
+
+SIMULATED_RATE = 0.008  # about that of the real errors in dev.tsv
+SIMULATED_WEIGHT = 0.4  # simulated errors cover every kind, but real ones say what users will meet
+PENALTY = 0.5
+
+Evidence = dict[str, float]
+
+
+def choices(network: Network, pairs: list[Pair]) -> list[tuple[list[Evidence], int]]:
+    """For each contested place, the evidence for keeping it and for each rival edit, and which is right."""
+    found = []
+    for (source, target), places in zip(
+        pairs, contests(network, [pair.source for pair in pairs]), strict=True
+    ):
+        needed = len(changes(source, target))
+        for candidates, kept in places:
+            # An edit is right if it leaves fewer changes to make, by as many as it made.
+            right = [
+                len(changes(source[: c.start] + c.new + source[c.end :], target))
+                == needed - max(1, len(c.new))
+                for c in candidates
+            ]
+            rows = [{"kept": log(kept)}, *(candidate.evidence for candidate in candidates)]
+            found.append((rows, right.index(True) + 1 if any(right) else 0))
+    return found
+
+
+def fit(examples: list[tuple[list[Evidence], int]], importance: list[float]) -> dict[str, float]:
+    names = list(json.loads(WEIGHTS_FILE.read_bytes()))
+    tables = [
+        torch.tensor([[float(row.get(name, 0)) for name in names] for row in rows]) for rows, _ in examples
+    ]
+    features = torch.nn.utils.rnn.pad_sequence(tables, batch_first=True)  # [places, rivals, names]
+    padding = torch.arange(features.shape[1]) >= torch.tensor([len(table) for table in tables])[:, None]
+    answers = torch.tensor([answer for _, answer in examples])
+    network_alone = torch.tensor([float(name in ("probability", "kept")) for name in names])
+    weights = network_alone.clone().requires_grad_()
+    optimiser = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        logits = (features @ weights).masked_fill(padding, -1e4)
+        errors = torch.nn.functional.cross_entropy(logits, answers, reduction="none")
+        total = errors @ torch.tensor(importance) + PENALTY * (weights - network_alone).square().sum()
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    return {name: round(weight, 2) for name, weight in zip(names, weights.tolist(), strict=True)}
+
+
+def main(network: Network, folder: Path) -> None:
+    random, typist = Random(0), Typist()
+    simulated = [
+        Pair(typist.mistype(text, SIMULATED_RATE, random), text)
+        for text in read_lines(folder / "held-out.txt")
+    ]
+    real, made = choices(network, read_pairs(folder / "dev.tsv")), choices(network, simulated)
+    weights = fit(real + made, [1.0] * len(real) + [SIMULATED_WEIGHT] * len(made))
+    WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main(wenmai.load(sys.argv[1]).network, Path(sys.argv[2]))

@@ -1,0 +1,63 @@
+"""Against forgetting: between lessons, the network must answer general text as it did before training."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wenmai.text.words import dictionary
+from wenmai.training.correct.networks import Mlm, places_of, real_places
+
+_WEIGHT = 2.0
+
+
+@cache
+def general_sentences() -> Sequence[str]:
+    """Model-written for this project, in many styles."""
+    return Path(__file__).with_name("general.txt").read_text("utf-8").splitlines()
+
+
+@cache
+def _words() -> tuple[list[str], list[float]]:
+    words, counts = dictionary()
+    return words.tolist(), list(accumulate((counts**0.9).tolist()))
+
+
+def general_text(random: Random) -> str:
+    """Something new each time: clauses of the general sentences, with dictionary words dropped in."""
+    first, second = (sentence.split("，") for sentence in random.sample(general_sentences(), 2))
+    text = "，".join([*first[: random.randrange(len(first))], *second[random.randrange(len(second)) // 2 :]])
+    words, cumulative = _words()
+    for word in random.choices(words, cum_weights=cumulative, k=random.randrange(1 + len(text) // 8)):
+        start = random.randrange(len(text))
+        text = text[:start] + word + text[start + len(word) :]
+    return text
+
+
+class Rehearsing(nn.Module):
+    """A network in training. A batch with no labels is scored against a frozen copy of its first self."""
+
+    def __init__(self, network: Mlm) -> None:
+        super().__init__()
+        self.network = network
+        self._former = [deepcopy(network).eval()]  # in a list, so that it is neither trained nor saved
+
+    def forward(self, ids: Tensor, lengths: Tensor, labels: Tensor | None = None) -> Tensor:
+        if labels is not None:
+            loss: Tensor = self.network(ids, lengths, labels)
+            return loss
+        former, real = self._former[0].to(ids.device), real_places(ids, lengths)
+        states, _ = self.network.encode(ids, real)
+        with torch.no_grad():
+            former_states, _ = former.encode(ids, real)
+            places = places_of(real & (former.doubts(former_states, ids) | self.network.doubts(states, ids)))
+            wanted = former.output(former_states.flatten(0, 1)[places]).float().log_softmax(-1)
+        found = self.network.output(states.flatten(0, 1)[places]).float().log_softmax(-1)
+        divergence = functional.kl_div(found, wanted, reduction="none", log_target=True).sum(-1)
+        return _WEIGHT * (divergence * real.flatten()[places]).sum() / real.sum()

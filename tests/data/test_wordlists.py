@@ -1,0 +1,22 @@
+import pytest
+
+from wenmai import InputError
+from wenmai.data.wordlists import read_protected, read_replacements
+
+
+def test_pycorrectors_confusion_file_and_other_separators(tmp_path):
+    lines = ["# 注释", "iPhonex iPhoneX 100", "", "派森\tPython 3", "偶,我", "因该 -> 应该", "买 买"]
+    (tmp_path / "f").write_bytes("\r\n".join(lines).encode("gbk"))
+    expected = {"iPhonex": "iPhoneX", "派森": "Python 3", "偶": "我", "因该": "应该", "买": "买"}
+    assert read_replacements(tmp_path / "f") == expected
+
+
+def test_an_entry_with_one_side_names_its_line(tmp_path):
+    (tmp_path / "f").write_text("偶 我\n派森\n", "utf-8")
+    with pytest.raises(InputError, match=r"f:2: expected a wrong word and its replacement"):
+        read_replacements(tmp_path / "f")
+
+
+def test_protected_words(tmp_path):
+    (tmp_path / "f").write_text("# 人名\n清禾里 \n\n邝志珩 100 nr\nMacBook Air\n", "utf-8-sig")
+    assert read_protected(tmp_path / "f") == ["清禾里", "邝志珩", "MacBook Air"]

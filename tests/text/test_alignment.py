@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from wenmai.text.alignment import changes
+
+
+@given(st.text("甲乙丙丁", max_size=14), st.text("甲乙丙丁", max_size=14))
+def test_the_changes_make_the_target(source, target):
+    for start, end, new in reversed(changes(source, target)):
+        source = source[:start] + new + source[end:]
+    assert source == target
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("去园公玩", "去公园玩", [(1, 2, "公"), (2, 3, "园")]),
+        ("图书书馆", "图书馆", [(2, 3, "")]),
+        ("师范大，好", "师范大学，好", [(3, 3, "学")]),
+        ("我们们明天下午去图馆", "我们明天下午去图书馆", [(2, 3, ""), (9, 9, "书")]),
+    ],
+)
+def test_each_kind_of_error_is_labelled_at_its_place(source, target, expected):
+    assert changes(source, target) == expected

@@ -1,0 +1,94 @@
+import time
+
+import numpy as np
+import pytest
+import torch
+
+from wenmai import InputError
+from wenmai.training import loop
+from wenmai.training.options import Options
+from wenmai.training.schedule import Schedule, rate_factor
+
+
+class Line(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.weight = torch.nn.Parameter(torch.zeros(4, 4))
+
+    def forward(self, values, lengths):
+        return (torch.nn.functional.dropout(self.weight, 0.2, self.training) - values).square().mean()
+
+
+class Noise:
+    def __init__(self, dies_at=None):
+        self.dies_at, self.served = dies_at, 0
+
+    def epoch(self, batch_tokens, random):
+        return random.sample(range(10), 10)
+
+    def feeds(self, batch, random):
+        if self.served == self.dies_at:
+            raise KeyboardInterrupt
+        self.served += 1
+        return {"values": np.full(4, batch + random.random(), np.float32), "lengths": np.array([1])}
+
+
+def train(out, data=None, score=None, fingerprint="same", **options):
+    network = Line()
+    options = Options(**{"out": out, "epochs": 4, "learning_rate": 0.1, **options})
+    judge = score or (lambda network: network.weight.sum().item())
+    run = loop.Run(
+        network,
+        data or Noise(),
+        lambda: judge(network),
+        options,
+        fingerprint=fingerprint,
+        began=time.monotonic(),
+    )
+    run.train()
+    return network.weight, run.state
+
+
+@pytest.mark.parametrize("dies_at", [0, 7, 10, 39])
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, dies_at):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken", Noise(dies_at))
+    rest = Noise()
+    resumed, state = train(tmp_path / "broken", rest)
+    assert torch.equal(resumed, train(tmp_path / "whole")[0])
+    assert (state.step, rest.served) == (40, 40 - dies_at)
+
+
+def test_another_run_does_not_resume_it(tmp_path):
+    train(tmp_path / "m")
+    with pytest.raises(InputError, match="other files or options"):
+        train(tmp_path / "m", fingerprint="other")
+
+
+def test_the_seed_decides_the_result(tmp_path):
+    assert not torch.equal(train(tmp_path / "a", seed=1)[0], train(tmp_path / "b", seed=2)[0])
+
+
+def test_it_stops_early_with_the_best_weights(tmp_path):
+    scores, seen = iter([0, 1, 5, 4, 3, 9]), []
+
+    def score(network):
+        seen.append(network.weight.detach().clone())
+        return next(scores)
+
+    weight, state = train(tmp_path / "m", score=score, patience=2)
+    assert state.scores() == [0, 1, 5, 4, 3]
+    assert torch.equal(weight, seen[2])
+
+
+def test_the_rate_rises_and_falls_to_nothing():
+    assert [rate_factor(done, int(done * 1000)) for done in (0, 0.025, 0.05, 0.525, 1)] == pytest.approx(
+        [0.005, 0.5, 1, 0.5, 0]
+    )
+
+
+def test_the_schedule_fits_itself_to_the_minutes(tmp_path):
+    schedule = Schedule(Options(out=tmp_path, minutes=10), steps_an_epoch=10_000)
+    assert schedule.progress(epochs=0.1, seconds=280) == pytest.approx(0.5, abs=0.03)
+    assert schedule.progress(epochs=0.2, seconds=590) == 1
