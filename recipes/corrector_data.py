@@ -21,6 +21,8 @@ PARTICLE_CHARACTERS = 1_200_000
 HELD_OUT_SHARE = 0.02
 # Law and medicine are what users bring and news is what the encoders know best already.
 EMPHASIS = {"law": 2.0, "medical": 3.0, "science": 1.0, "news": 0.8, "essay": 1.5, "dialog": 1.3}
+# Text that proofreaders have been through, so that an edit to it is a false alarm.
+EDITED = {"news.peoples-daily-2020", "gov.provincial-reports-2026", "reading.gaokao"}
 LONG_CLAUSE = re.compile("[\u4e00-\u9fff]{10,}")
 # The SIGHAN training sets were converted from traditional script character by character.
 UNCONVERTED = re.compile("(?<![显名原土编论专卓昭巨所])著(?![名作称书述])")
@@ -95,6 +97,11 @@ def main(folder: Path, out: Path) -> None:
         dict.fromkeys(sample(pool, CHARACTERS, random) + sample(with_particles, PARTICLE_CHARACTERS, random)),
     )
     write(out / "held-out.txt", sample(held_out, 300_000, random))
+    write(
+        out / "edited.txt",
+        (text for file, texts in held_out.items() if file.stem in EDITED for text in texts),
+    )
+    write(out / "corpus.txt", (text for texts in pool.values() for text in texts))
 
 
 if __name__ == "__main__":

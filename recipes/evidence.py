@@ -7,7 +7,6 @@ FOLDER is the output of corrector_data.py: real errors in dev.tsv, and clean tex
 
 import json
 import sys
-from math import log
 from pathlib import Path
 from random import Random
 
@@ -15,6 +14,7 @@ import torch
 
 import wenmai
 from wenmai.data.pairs import Pair, read_pairs
+from wenmai.tasks.correct.candidates import Evidence
 from wenmai.tasks.correct.decoder import WEIGHTS_FILE, contests
 from wenmai.tasks.correct.doubts import Network
 from wenmai.text.alignment import changes
@@ -25,8 +25,6 @@ SIMULATED_RATE = 0.008  # about that of the real errors in dev.tsv
 SIMULATED_WEIGHT = 0.4  # simulated errors cover every kind, but real ones say what users will meet
 PENALTY = 0.5
 
-Evidence = dict[str, float]
-
 
 def choices(network: Network, pairs: list[Pair]) -> list[tuple[list[Evidence], int]]:
     """For each contested place, the evidence for keeping it and for each rival edit, and which is right."""
@@ -35,14 +33,14 @@ def choices(network: Network, pairs: list[Pair]) -> list[tuple[list[Evidence], i
         pairs, contests(network, [pair.source for pair in pairs]), strict=True
     ):
         needed = len(changes(source, target))
-        for candidates, kept in places:
+        for candidates, unchanged in places:
             # An edit is right if it leaves fewer changes to make, by as many as it made.
             right = [
                 len(changes(source[: c.start] + c.new + source[c.end :], target))
                 == needed - max(1, len(c.new))
                 for c in candidates
             ]
-            rows = [{"kept": log(kept)}, *(candidate.evidence for candidate in candidates)]
+            rows = [unchanged, *(candidate.evidence for candidate in candidates)]
             found.append((rows, right.index(True) + 1 if any(right) else 0))
     return found
 

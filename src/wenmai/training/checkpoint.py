@@ -30,6 +30,7 @@ class State(BaseModel):
     batch: int = 0  # within the epoch
     tokens: int = 0
     seconds: float = 0
+    evaluation_seconds: float = 0
     log: list[LogRow] = []
 
     def scores(self) -> list[float]:

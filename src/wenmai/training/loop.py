@@ -154,14 +154,15 @@ class Run:
     def train(self) -> None:
         state, options = self.state, self._options
         first_batches, losses = self._epoch(), list[float]()
-        schedule = Schedule(options, steps_an_epoch=len(first_batches))
         if not state.log:
+            before = self._elapsed()
             self._log(0, 0, losses, self._evaluate())
-        done = (
-            schedule.progress(state.epoch + state.batch / len(first_batches), self._elapsed())
-            if state.step
-            else 0
+            state.evaluation_seconds = self._elapsed() - before
+        schedule = Schedule(
+            options, steps_an_epoch=len(first_batches), evaluation_seconds=state.evaluation_seconds
         )
+        epochs = state.epoch + state.batch / len(first_batches)
+        done = schedule.progress(epochs, self._elapsed()) if state.step else 0
         batches, saved = self._batches(first_batches), self._elapsed()
         with progress_bar() as show:
             while not schedule.finished(done, state.scores()):

@@ -6,7 +6,7 @@ from wenmai.training.options import Options
 
 _EVALUATIONS = 8
 _WARM_UP = 0.05
-_EXPORT_SECONDS = 45  # kept back from --minutes for exporting and scoring the result
+_EXPORT_SECONDS = 35  # kept back from --minutes, with the time to score the last weights and their export
 _MOST_EPOCHS = 30
 
 
@@ -16,12 +16,12 @@ def rate_factor(done: float, step: int) -> float:
 
 
 class Schedule:
-    def __init__(self, options: Options, *, steps_an_epoch: int) -> None:
+    def __init__(self, options: Options, *, steps_an_epoch: int, evaluation_seconds: float = 0) -> None:
         self._patience = options.patience
         unbudgeted = min(max(3, 300 / steps_an_epoch), _MOST_EPOCHS)
         self._epochs = options.epochs or (_MOST_EPOCHS if options.minutes else unbudgeted)
         budget = 60 * options.minutes if options.minutes else float("inf")
-        self._seconds = max(budget - _EXPORT_SECONDS, budget / 2)
+        self._seconds = max(budget - _EXPORT_SECONDS - 2 * evaluation_seconds, budget / 2)
 
     def progress(self, epochs: float, seconds: float) -> float:
         """From 0 to 1."""

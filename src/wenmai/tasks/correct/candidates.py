@@ -9,6 +9,7 @@ from wenmai.tasks.correct.doubts import DELETE, Doubt
 from wenmai.tasks.correct.meaning import changes_meaning
 from wenmai.tasks.correct.results import Kind
 from wenmai.text.characters import HAN, Sound, characters, compare_sounds, look_alike
+from wenmai.text.phrases import usual_share
 from wenmai.text.typos import PARTICLES
 from wenmai.text.words import words_over
 
@@ -36,12 +37,19 @@ def _is_common(character: str) -> bool:
     return character in characters() and characters()[character].level < 3
 
 
-def _word_evidence(side: str, text: str, start: int, end: int) -> Evidence:
-    """What the dictionary says of `start:end`. Where that is empty, the word must span the join."""
+def _may_be_a_typo(text: str, offset: int) -> bool:
+    """A rare character is typed on purpose, and so is an uncommon one that is part of a word."""
+    level = characters()[text[offset]].level if text[offset] in characters() else None
+    return level == 1 or (level == 2 and not words_over(text, offset, offset + 1))
+
+
+def _usage(side: str, text: str, start: int, end: int) -> Evidence:
+    """What usage says of `start:end`. Where that is empty, a word or phrase must span the join."""
+    phrases = {f"{side} phrases of {length}": usual_share(text, start, end, length) for length in (3, 4)}
     words = words_over(text, start, end) if start < end else words_over(text, start - 1, end + 1)
     if not words:
-        return {}
-    return {
+        return phrases
+    return phrases | {
         f"{side} word": 1,
         f"{side} word's use": log(max(count for _, count in words)) / 10,
         f"{side} long word": any(length > 2 for length, _ in words),
@@ -52,7 +60,7 @@ def _word_evidence(side: str, text: str, start: int, end: int) -> Evidence:
 def _evidence_as_typed(text: str, start: int, end: int) -> Evidence:
     nearby = range(max(0, start - 2), start + 1)
     name = any(text[at] in _SURNAMES and not words_over(text, at, at + 1) for at in nearby)
-    return _word_evidence("old", text, start, end) | {"name": name}
+    return _usage("old", text, start, end) | {"name": name}
 
 
 def _rarity(character: str) -> float:
@@ -80,7 +88,7 @@ def _candidate(
         return
     evidence = clues | {"probability": log(probability)}
     if "particle" not in clues:
-        evidence |= _word_evidence("new", text[:start] + new + text[end:], start, start + len(new))
+        evidence |= _usage("new", text[:start] + new + text[end:], start, start + len(new))
         evidence |= _evidence_as_typed(text, start, end)
         evidence["word for word"] = "old word" in evidence and "new word" in evidence
     yield Candidate(start, end, new, kind, probability, evidence)
@@ -96,7 +104,7 @@ def _deletion(text: str, offset: int, doubts: Mapping[int, Doubt]) -> Iterator[C
 
 
 def _replacements(text: str, offset: int, doubts: Mapping[int, Doubt]) -> dict[str, float]:
-    if offset not in doubts or not _is_common(text[offset]):
+    if offset not in doubts or not _may_be_a_typo(text, offset):
         return {}
     return {
         new: p for new, p in doubts[offset].options.items() if new != text[offset] and new in characters()
@@ -132,7 +140,7 @@ def _joint_candidate(text: str, offset: int, new: str, probability: float) -> It
 
 def candidates_at(text: str, offset: int, doubts: Mapping[int, Doubt]) -> list[Candidate]:
     """The rival edits that start at one character. Anything but a common Chinese character has none."""
-    if not _is_common(text[offset]):
+    if not _may_be_a_typo(text, offset):
         return []
     found, singles = list(_deletion(text, offset, doubts)), _replacements(text, offset, doubts)
     # Half of a two-character edit makes things worse, so neither half is offered alone.

@@ -7,8 +7,9 @@ from math import exp, log
 from pathlib import Path
 from typing import NamedTuple
 
-from wenmai.tasks.correct.candidates import Candidate, candidates_at, insertions_at
+from wenmai.tasks.correct.candidates import Candidate, Evidence, candidates_at, insertions_at
 from wenmai.tasks.correct.doubts import GAP, Doubt, Network
+from wenmai.tasks.correct.meaning import contrast
 from wenmai.tasks.correct.results import Edit, apply_edits
 
 WEIGHTS_FILE = Path(__file__).with_name("evidence.json")  # fitted by recipes/evidence.py
@@ -21,10 +22,10 @@ _LEAST_ALTERNATIVE = 0.02
 
 
 class Contest(NamedTuple):
-    """The rival edits at one place, and the probability left for changing nothing."""
+    """The rival edits at one place, and the evidence for changing nothing."""
 
     candidates: list[Candidate]
-    kept: float
+    unchanged: Evidence
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Draft:
             first, last = edit.start + shift, edit.start + shift + len(edit.new)
             if end < first or (end == first and start < end):
                 break
-            if start < last or (start == last and (start == end or not edit.new)):
+            if start < last or start == end == last:
                 return None
             shift += len(edit.new) - len(edit.old)
         return start - shift
@@ -68,19 +69,23 @@ def contests(network: Network, texts: Sequence[str]) -> list[list[Contest]]:
 def _contests_over_characters(text: str, doubts: dict[int, Doubt]) -> Iterator[Contest]:
     for offset, doubt in doubts.items():
         if candidates := candidates_at(text, offset, doubts):
-            yield _contest(candidates, doubt.kept)
+            # Belief in an edit that is ruled out, such as 他 to 她, must not pass to the next best.
+            ruled_out = sum(p for new, p in doubt.options.items() if contrast(text[offset], new))
+            yield _contest(candidates, doubt.kept + ruled_out)
 
 
 def _contest(candidates: list[Candidate], kept: float) -> Contest:
-    # Belief in an edit that is ruled out, such as 他 to 她, must not pass to the next best.
-    return Contest(candidates, max(1 - sum(c.probability for c in candidates), kept, 1e-4))
+    unclaimed = max(1 - sum(candidate.probability for candidate in candidates), kept)
+    return Contest(candidates, {"kept": log(kept + 1e-4), "unclaimed": log(unclaimed + 1e-4)})
+
+
+def _odds(evidence: Evidence) -> float:
+    return exp(sum(_WEIGHTS[name] * value for name, value in evidence.items()))
 
 
 def _winner(text: str, contest: Contest) -> Edit:
-    odds = [
-        exp(sum(_WEIGHTS[name] * value for name, value in c.evidence.items())) for c in contest.candidates
-    ]
-    total = sum(odds) + exp(_WEIGHTS["kept"] * log(contest.kept))
+    odds = [_odds(candidate.evidence) for candidate in contest.candidates]
+    total = sum(odds) + _odds(contest.unchanged)
     (best_odds, best), *rest = sorted(zip(odds, contest.candidates, strict=True), key=lambda pair: -pair[0])
     others = tuple(c.new for o, c in rest if c.end == best.end and o / total >= _LEAST_ALTERNATIVE)
     return Edit(

@@ -31,6 +31,15 @@ _CONTRASTS = [
         ],
     ),
 ]
+_RIVALS = {
+    one: {other for group in _CONTRASTS if one in group for other in group}
+    for group in _CONTRASTS
+    for one in group
+}
+
+
+def contrast(old: str, new: str) -> bool:
+    return new != old and new in _RIVALS.get(old, ())
 
 
 def _in_word(text: str, offset: int) -> bool:
@@ -39,7 +48,7 @@ def _in_word(text: str, offset: int) -> bool:
 
 def _flips(text: str, edited: str, offset: int, *, alike: bool) -> bool:
     old, new = text[offset], edited[offset]
-    if any(old in group and new in group for group in _CONTRASTS):
+    if contrast(old, new):
         return True
     if old not in _EXACT and new not in _EXACT:
         return False

@@ -1,0 +1,34 @@
+"""Give a model the lowest threshold that keeps false alarms rare, and score it on the dev set again.
+
+python recipes/threshold.py MODEL FOLDER
+
+FOLDER is the output of corrector_data.py.
+"""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import wenmai
+from wenmai.runtime.folder import MANIFEST, open_folder
+from wenmai.text.files import read_lines
+
+MOST_CHANGED = 0.007  # of proofread sentences; under 1% with a margin, as the encoder has seen these
+THRESHOLDS = [step / 100 for step in range(30, 100)]
+
+
+def main(path: Path, folder: Path) -> None:
+    model, manifest = wenmai.load(path), open_folder(path).manifest
+    results = model.with_options(threshold=THRESHOLDS[0]).predict(read_lines(folder / "edited.txt"))
+    alarms = [max((edit.score for edit in result.edits), default=0) for result in results]
+    threshold = next(
+        t for t in THRESHOLDS if sum(alarm >= t for alarm in alarms) <= MOST_CHANGED * len(alarms)
+    )
+    manifest.settings["threshold"] = threshold
+    manifest.scores = asdict(wenmai.evaluate(model.with_options(threshold=threshold), folder / "dev.tsv"))
+    (path / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
+    print(f"Threshold {threshold}: dev F1 {manifest.scores['f1']}")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
