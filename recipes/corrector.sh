@@ -18,7 +18,7 @@ python "$recipes/phrases.py" "$work/corpus.txt"
 # The real pairs are few, so they are given three times.
 wenmai train correct "$work"/{clean.txt,wang.tsv,homophones.tsv} "$work"/{native,native,native,learners,learners,learners}.tsv \
   --dev "$work/dev.tsv" --base "$data/models/encoder-small" --out "$work/corrector" --resume \
-  --minutes 46 --epochs 1 --learning-rate 8e-5 --batch-tokens 2048 --mask 0.04 --simulate 0.1 --patience 8
+  --minutes 46 --epochs 1 --learning-rate 8e-5 --batch-tokens 2048 --mask 0.04 --simulate 0.1 --patience 8 --retain 0.35
 
 python "$recipes/evidence.py" "$work/corrector" "$work"
 python "$recipes/threshold.py" "$work/corrector" "$work"

@@ -22,7 +22,7 @@ HELD_OUT_SHARE = 0.02
 # Law and medicine are what users bring and news is what the encoders know best already.
 EMPHASIS = {"law": 2.0, "medical": 3.0, "science": 1.0, "news": 0.8, "essay": 1.5, "dialog": 1.3}
 # Text that proofreaders have been through, so that an edit to it is a false alarm.
-EDITED = {"news.peoples-daily-2020", "gov.provincial-reports-2026", "reading.gaokao"}
+EDITED = {"news.peoples-daily-2020", "gov.provincial-reports-2026"}
 LONG_CLAUSE = re.compile("[\u4e00-\u9fff]{10,}")
 # The SIGHAN training sets were converted from traditional script character by character.
 UNCONVERTED = re.compile("(?<![显名原土编论专卓昭巨所])著(?![名作称书述])")

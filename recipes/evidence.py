@@ -20,9 +20,11 @@ from wenmai.tasks.correct.doubts import Network
 from wenmai.text.alignment import changes
 from wenmai.text.files import read_lines
 from wenmai.text.typos import Typist
+from wenmai.text.words import words_over
 
 SIMULATED_RATE = 0.008  # about that of the real errors in dev.tsv
 SIMULATED_WEIGHT = 0.4  # simulated errors cover every kind, but real ones say what users will meet
+DROPPED_SHARE = 0.08  # of sentences; dev.tsv has only pairs of equal length, which would teach that none drop
 PENALTY = 0.5
 
 
@@ -71,10 +73,12 @@ def fit(examples: list[tuple[list[Evidence], int]], importance: list[float]) -> 
 
 def main(network: Network, folder: Path) -> None:
     random, typist = Random(0), Typist()
-    simulated = [
-        Pair(typist.mistype(text, SIMULATED_RATE, random), text)
-        for text in read_lines(folder / "held-out.txt")
-    ]
+    simulated = []
+    for text in read_lines(folder / "held-out.txt"):
+        at = random.randrange(len(text))
+        dropped = random.random() < DROPPED_SHARE and words_over(text, at, at + 1)
+        typed = text[:at] + text[at + 1 :] if dropped else typist.mistype(text, SIMULATED_RATE, random)
+        simulated.append(Pair(typed, text))
     real, made = choices(network, read_pairs(folder / "dev.tsv")), choices(network, simulated)
     weights = fit(real + made, [1.0] * len(real) + [SIMULATED_WEIGHT] * len(made))
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")

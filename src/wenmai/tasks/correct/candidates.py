@@ -18,7 +18,8 @@ _SURNAMES = frozenset(
     "王李张刘陈杨黄赵吴周徐孙马朱胡郭何林高罗郑梁谢宋唐许邓韩冯曹彭曾肖田董潘袁蔡蒋余于杜叶程魏苏吕丁任卢"
     "姚沈钟姜崔谭陆范汪廖石金韦贾夏付方邹熊白孟秦邱侯江尹薛闫雷龙黎史陶贺毛段郝顾龚邵万覃武钱戴严莫孔向常"
 )
-_LEAST_UNLIKE = 0.2  # an edit with no likeness to back it never wins with less
+# With no likeness to back them, these never win with less.
+_LEAST_PROBABILITY = {"other": 0.2, "extra": 0.1, "missing": 0.02}
 _LEAST_JOINT = 0.15
 
 Evidence = dict[str, float]
@@ -82,7 +83,7 @@ def _likeness(old: str, new: str) -> tuple[Kind, Evidence]:
 def _candidate(
     text: str, start: int, end: int, new: str, kind: Kind, probability: float, clues: Evidence
 ) -> Iterator[Candidate]:
-    if probability < _LEAST_UNLIKE and kind not in ("sound", "shape", "swap"):
+    if probability < _LEAST_PROBABILITY.get(kind, 0):
         return
     if changes_meaning(text, start, end, new, alike=kind in ("sound", "shape")):
         return
@@ -163,5 +164,13 @@ def insertions_at(text: str, offset: int, gap: float, fillers: Mapping[str, floa
         candidate
         for new, probability in fillers.items()
         if _is_common(new)
-        for candidate in _candidate(text, offset, offset, new, "missing", gap * probability, {"missing": 1})
+        for candidate in _candidate(
+            text,
+            offset,
+            offset,
+            new,
+            "missing",
+            gap * probability,
+            {"missing": 1, "filler": log(probability)},
+        )
     ]

@@ -16,7 +16,7 @@ WEIGHTS_FILE = Path(__file__).with_name("evidence.json")  # fitted by recipes/ev
 _WEIGHTS: dict[str, float] = json.loads(WEIGHTS_FILE.read_bytes())
 
 _ROUNDS = 3
-_LEAST_GAP = 0.4  # filling a gap takes a run of the network
+_LEAST_GAP = 0.05  # filling a gap takes a run of the network
 _NEAR = 3  # edits this close may be two cures for one error
 _LEAST_ALTERNATIVE = 0.02
 
