@@ -2,7 +2,7 @@
 
     python recipes/corrector_data.py DATA_FOLDER OUT_FOLDER
 
-DATA_FOLDER holds data/correct/*.tsv and corpus/*.txt, as the corrector's card describes them.
+DATA_FOLDER holds data/ and corpus/, as the corrector's card describes them.
 """
 
 import re
@@ -19,10 +19,9 @@ CSCD_TRAINING_ROWS = 4000  # the encoders learnt from these, so only the rest ca
 CHARACTERS = 4_200_000
 PARTICLE_CHARACTERS = 1_200_000
 HELD_OUT_SHARE = 0.02
+PROOFREAD_SENTENCES = 6000
 # Law and medicine are what users bring and news is what the encoders know best already.
 EMPHASIS = {"law": 2.0, "medical": 3.0, "science": 1.0, "news": 0.8, "essay": 1.5, "dialog": 1.3}
-# Text that proofreaders have been through, so that an edit to it is a false alarm.
-EDITED = {"news.peoples-daily-2020", "gov.provincial-reports-2026"}
 LONG_CLAUSE = re.compile("[\u4e00-\u9fff]{10,}")
 # The SIGHAN training sets were converted from traditional script character by character.
 UNCONVERTED = re.compile("(?<![显名原土编论专卓昭巨所])著(?![名作称书述])")
@@ -30,6 +29,16 @@ UNCONVERTED = re.compile("(?<![显名原土编论专卓昭巨所])著(?![名作�
 
 def tidy(text: str) -> str:
     return UNCONVERTED.sub("着", text).replace("妳", "你")
+
+
+def newswire(folder: Path) -> list[str]:
+    """The sentences of the MSRA named-entity set, which has a character and its tag on each line."""
+    blocks = (folder / "data" / "tag" / "peoples_daily" / "substitute.train").read_text("utf-8").split("\n\n")
+    return list(
+        dict.fromkeys(
+            "".join(row.split()[0] for row in block.splitlines() if row.strip()) for block in blocks
+        )
+    )
 
 
 def write(path: Path, rows: Iterable[Pair | str]) -> None:
@@ -79,6 +88,11 @@ def main(folder: Path, out: Path) -> None:
     for name, group in groups.items():
         write(out / f"{name}.tsv", (pair for pair in group if unseen(*pair)))
     write(out / "dev.tsv", dev)
+    # The encoders have read all the corpus, so false alarms are counted on newswire that is not in it.
+    proofread = [text for text in newswire(folder) if 8 <= len(text) <= 110 and unseen(text)]
+    random_newswire = Random(0).sample(proofread, 2 * PROOFREAD_SENTENCES)
+    write(out / "proofread-fit.txt", random_newswire[:PROOFREAD_SENTENCES])
+    write(out / "proofread-check.txt", random_newswire[PROOFREAD_SENTENCES:])
 
     pool, held_out = {}, {}
     for file in sorted((folder / "corpus").glob("*.txt")):
@@ -97,10 +111,6 @@ def main(folder: Path, out: Path) -> None:
         dict.fromkeys(sample(pool, CHARACTERS, random) + sample(with_particles, PARTICLE_CHARACTERS, random)),
     )
     write(out / "held-out.txt", sample(held_out, 300_000, random))
-    write(
-        out / "edited.txt",
-        (text for file, texts in held_out.items() if file.stem in EDITED for text in texts),
-    )
     write(out / "corpus.txt", (text for texts in pool.values() for text in texts))
 
 

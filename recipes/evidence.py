@@ -2,7 +2,7 @@
 
     python recipes/evidence.py MODEL FOLDER
 
-FOLDER is the output of corrector_data.py: real errors in dev.tsv, and clean text in held-out.txt.
+FOLDER is the output of corrector_data.py.
 """
 
 import json
@@ -19,12 +19,12 @@ from wenmai.tasks.correct.decoder import WEIGHTS_FILE, contests
 from wenmai.tasks.correct.doubts import Network
 from wenmai.text.alignment import changes
 from wenmai.text.files import read_lines
-from wenmai.text.typos import Typist
+from wenmai.text.typos import PARTICLES, Typist
 from wenmai.text.words import words_over
 
 SIMULATED_RATE = 0.008  # about that of the real errors in dev.tsv
-SIMULATED_WEIGHT = 0.4  # simulated errors cover every kind, but real ones say what users will meet
 DROPPED_SHARE = 0.08  # of sentences; dev.tsv has only pairs of equal length, which would teach that none drop
+PARTICLE_RATES = {"的": 0.1, "地": 0.5, "得": 0.5}
 PENALTY = 0.5
 
 
@@ -71,16 +71,40 @@ def fit(examples: list[tuple[list[Evidence], int]], importance: list[float]) -> 
     return {name: round(weight, 2) for name, weight in zip(names, weights.tolist(), strict=True)}
 
 
+def with_typos(text: str, random: Random) -> Pair:
+    at = random.randrange(len(text))
+    if random.random() < DROPPED_SHARE and words_over(text, at, at + 1):
+        return Pair(text[:at] + text[at + 1 :], text)
+    return Pair(Typist().mistype(text, SIMULATED_RATE, random), text)
+
+
+def with_wrong_particles(text: str, random: Random) -> Pair:
+    typed = (
+        random.choice(PARTICLES.replace(meant, ""))
+        if random.random() < PARTICLE_RATES.get(meant, 0)
+        else meant
+        for meant in text
+    )
+    return Pair("".join(typed), text)
+
+
 def main(network: Network, folder: Path) -> None:
-    random, typist = Random(0), Typist()
-    simulated = []
-    for text in read_lines(folder / "held-out.txt"):
-        at = random.randrange(len(text))
-        dropped = random.random() < DROPPED_SHARE and words_over(text, at, at + 1)
-        typed = text[:at] + text[at + 1 :] if dropped else typist.mistype(text, SIMULATED_RATE, random)
-        simulated.append(Pair(typed, text))
-    real, made = choices(network, read_pairs(folder / "dev.tsv")), choices(network, simulated)
-    weights = fit(real + made, [1.0] * len(real) + [SIMULATED_WEIGHT] * len(made))
+    random, proofread = Random(0), list(read_lines(folder / "proofread-fit.txt"))
+    simulated = [with_typos(text, random) for text in read_lines(folder / "held-out.txt")]
+    particles = [with_wrong_particles(text, random) for text in proofread[::2]]
+    # Only proofread text tells 的, 地 and 得 apart reliably, so the other sets have no say on them.
+    sets = [  # the pairs, and their importance at other places and at particles
+        (read_pairs(folder / "dev.tsv"), 1.0, 0.0),
+        (simulated, 0.4, 0.0),
+        ([Pair(text, text) for text in proofread], 0.4, 1.0),
+        ([pair for pair in particles if pair.source != pair.target], 0.0, 1.0),
+    ]
+    weighted = [
+        ((rows, answer), at_particles if any("particle" in row for row in rows) else elsewhere)
+        for pairs, elsewhere, at_particles in sets
+        for rows, answer in choices(network, pairs)
+    ]
+    weights = fit([example for example, _ in weighted], [importance for _, importance in weighted])
     WEIGHTS_FILE.write_text(json.dumps(weights, indent=2) + "\n", "utf-8")
 
 

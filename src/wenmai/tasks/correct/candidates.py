@@ -1,5 +1,6 @@
 """The edits worth weighing at a doubted character, each with the evidence for it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from math import log, sqrt
@@ -20,6 +21,7 @@ _SURNAMES = frozenset(
 )
 # With no likeness to back them, these never win with less.
 _LEAST_PROBABILITY = {"other": 0.2, "extra": 0.1, "missing": 0.02}
+_SHORT_QUOTE = re.compile("[“「『《][^”」』》，。]{1,8}[”」』》]")  # titles, coinages and puns
 _LEAST_JOINT = 0.15
 
 Evidence = dict[str, float]
@@ -61,7 +63,8 @@ def _usage(side: str, text: str, start: int, end: int) -> Evidence:
 def _evidence_as_typed(text: str, start: int, end: int) -> Evidence:
     nearby = range(max(0, start - 2), start + 1)
     name = any(text[at] in _SURNAMES and not words_over(text, at, at + 1) for at in nearby)
-    return _usage("old", text, start, end) | {"name": name}
+    quoted = any(quote.start() < start < quote.end() for quote in _SHORT_QUOTE.finditer(text))
+    return _usage("old", text, start, end) | {"name": name, "quoted": quoted, "first": start == 0}
 
 
 def _rarity(character: str) -> float:
@@ -87,11 +90,15 @@ def _candidate(
         return
     if changes_meaning(text, start, end, new, alike=kind in ("sound", "shape")):
         return
-    evidence = clues | {"probability": log(probability)}
-    if "particle" not in clues:
-        evidence |= _usage("new", text[:start] + new + text[end:], start, start + len(new))
+    edited, evidence = text[:start] + new + text[end:], clues | {"probability": log(probability)}
+    if "particle" in clues:
+        evidence["particle phrases"] = usual_share(edited, start, end, 3) - usual_share(text, start, end, 3)
+    else:
+        evidence |= _usage("new", edited, start, start + len(new))
         evidence |= _evidence_as_typed(text, start, end)
-        evidence["word for word"] = "old word" in evidence and "new word" in evidence
+        # Where a like character completes a long word, the dictionary may know more than the network.
+        if kind in ("sound", "shape") and evidence.get("new long word") and "old word" not in evidence:
+            evidence |= {"mends a long word": 1, "probability of mending": log(probability)}
     yield Candidate(start, end, new, kind, probability, evidence)
 
 
