@@ -17,7 +17,7 @@ from wenmai.runtime.batching import pad
 from wenmai.training.bases import load_base
 from wenmai.training.correct.lessons import Course
 from wenmai.training.correct.networks import IGNORED
-from wenmai.training.correct.run import build_network
+from wenmai.training.correct.student import Student
 from wenmai.training.loop import Run
 from wenmai.training.machine import precision
 from wenmai.training.options import CorrectOptions
@@ -56,7 +56,7 @@ def trainer_seconds(pairs: list[Pair], work: Path) -> float:
 def wenmai_seconds(pairs: list[Pair], work: Path) -> float:
     """With its labelling, masking and checkpoints, but no dev set, as the Trainer has none."""
     base, options = load_base("encoder-small"), CorrectOptions(out=work / "model", epochs=1, device="cpu")
-    network = build_network(base, "mlm")
+    network = Student(base, arch="mlm").network
     began = time.perf_counter()
     course = Course(Examples(pairs, []), base.tokens, mask=options.mask)
     Run(network, course, lambda: 0, options, fingerprint="", began=time.monotonic()).train()

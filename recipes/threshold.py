@@ -11,18 +11,16 @@ from pathlib import Path
 
 import wenmai
 from wenmai.runtime.folder import MANIFEST, open_folder
+from wenmai.tasks.correct.thresholds import cautious_threshold
 from wenmai.text.files import read_lines
 
 MOST_CHANGED = 0.012  # of proofread sentences: 1% false alarms, and about 0.2% that hold a real typo
-THRESHOLDS = [step / 100 for step in range(30, 100)]
 
 
 def main(path: Path, folder: Path) -> None:
     model, manifest = wenmai.load(path), open_folder(path).manifest
-    results = model.with_options(threshold=THRESHOLDS[0]).predict(read_lines(folder / "proofread-check.txt"))
-    alarms = [max((edit.score for edit in result.edits), default=0) for result in results]
-    threshold = next(
-        t for t in THRESHOLDS if sum(alarm >= t for alarm in alarms) <= MOST_CHANGED * len(alarms)
+    threshold = cautious_threshold(
+        model, read_lines(folder / "proofread-check.txt"), most_changed=MOST_CHANGED
     )
     manifest.settings["threshold"] = threshold
     manifest.scores = asdict(wenmai.evaluate(model.with_options(threshold=threshold), folder / "dev.tsv"))

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from wenmai import InputError
 from wenmai.tasks.correct.corrector import Corrector
 from wenmai.tasks.correct.doubts import DELETE, GAP, Doubt
+from wenmai.tasks.correct.thresholds import cautious_threshold
 from wenmai.text.characters import HAN
 
 
@@ -165,3 +166,15 @@ def test_word_lists_may_be_files(tmp_path):
 def test_misused_options_are_refused(options):
     with pytest.raises(InputError):
         corrected("字", {}, **options)
+
+
+def test_a_cautious_threshold_lets_through_only_so_many_false_alarms():
+    opinions = {"她很高心": {3: {"兴": 0.99}}, "他很高心": {3: {"兴": 0.8}}}
+    model, texts = Corrector("test", Scripted(opinions), 0), [*opinions, "你好", "再见"]
+    threshold = cautious_threshold(model, texts, most_changed=0.25)
+    changed = [
+        sum(bool(r.edits) for r in model.with_options(threshold=t).predict(texts))
+        for t in (threshold, threshold - 0.01)
+    ]
+    assert changed == [1, 2]
+    assert cautious_threshold(model, texts, most_changed=0.5) == 0.4

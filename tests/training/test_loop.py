@@ -92,3 +92,7 @@ def test_the_schedule_fits_itself_to_the_minutes(tmp_path):
     schedule = Schedule(Options(out=tmp_path, minutes=10), steps_an_epoch=10_000)
     assert schedule.progress(epochs=0.1, seconds=280) == pytest.approx(0.5, abs=0.03)
     assert schedule.progress(epochs=0.2, seconds=590) == 1
+
+
+def test_retain_blends_the_result_with_the_start(tmp_path):
+    torch.testing.assert_close(train(tmp_path / "a", retain=0.25)[0], 0.75 * train(tmp_path / "b")[0])

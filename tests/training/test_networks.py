@@ -11,7 +11,7 @@ from wenmai.training.bases import load_base
 from wenmai.training.correct.lessons import Course, hold_out
 from wenmai.training.correct.networks import IGNORED, real_places
 from wenmai.training.correct.rehearsal import Rehearsing
-from wenmai.training.correct.run import build_network
+from wenmai.training.correct.student import Student
 
 IDS = torch.tensor([[2, 7, 8, 9, 10, 3], [2, 11, 12, 3, 0, 0]])
 LENGTHS = torch.tensor([6, 4])
@@ -26,11 +26,13 @@ def logits(network, ids=IDS):
 def test_before_training_a_network_answers_as_its_base(checkpoint, arch):
     real = real_places(IDS, LENGTHS)
     expected = load_base(checkpoint).model(IDS, attention_mask=real).logits
-    torch.testing.assert_close(logits(build_network(load_base(checkpoint), arch))[real], expected[real])
+    torch.testing.assert_close(
+        logits(Student(load_base(checkpoint), arch=arch).network)[real], expected[real]
+    )
 
 
 def test_the_detector_is_a_copy_of_the_first_two_layers(checkpoint):
-    network = build_network(load_base(checkpoint), "mdcspell")
+    network = Student(load_base(checkpoint), arch="mdcspell").network
     first_two = network.base.bert.encoder.layer[:2].parameters()
     for copy, original in zip(network.detector.parameters(), first_two, strict=True):
         assert torch.equal(copy, original)
@@ -38,14 +40,14 @@ def test_the_detector_is_a_copy_of_the_first_two_layers(checkpoint):
 
 
 def test_with_no_head_the_summed_states_meet_the_word_embeddings(tmp_path):
-    network = build_network(load_base(tiny.save_checkpoint(tmp_path, BertModel)), "mdcspell")
+    network = Student(load_base(tiny.save_checkpoint(tmp_path, BertModel)), arch="mdcspell").network
     bert, ids = network.base.bert, IDS[:1]
     states = bert(ids)[0] + network.detector(bert.embeddings(ids))[0]
     torch.testing.assert_close(logits(network)[:1], states @ bert.embeddings.word_embeddings.weight.T)
 
 
 def test_mdcspells_loss_is_the_papers_and_ignores_padding(checkpoint):
-    network = build_network(load_base(checkpoint), "mdcspell")
+    network = Student(load_base(checkpoint), arch="mdcspell").network
     network.share.data.fill_(0.5)
     judged = LABELS != IGNORED
     verdicts = network.verdict(network.encode(IDS, real_places(IDS, LENGTHS))[1])[..., 0]
@@ -56,7 +58,7 @@ def test_mdcspells_loss_is_the_papers_and_ignores_padding(checkpoint):
 
 
 def test_rehearsal_pulls_a_network_back_to_its_first_answers(checkpoint):
-    rehearsing = Rehearsing(build_network(load_base(checkpoint), "mlm"))
+    rehearsing = Rehearsing(Student(load_base(checkpoint), arch="mlm").network)
     assert rehearsing(IDS, LENGTHS).item() == pytest.approx(0, abs=1e-6)
     rehearsing.network.output.bias.data[7] += 3
     rehearsing(IDS, LENGTHS).backward()

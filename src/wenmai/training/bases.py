@@ -7,6 +7,7 @@ from typing import Any
 
 import safetensors.torch
 import transformers
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoTokenizer, BertConfig, BertForMaskedLM
 
@@ -27,6 +28,13 @@ class Base:
     has_head: bool
     folder: ModelFolder | None = None
     weights: Mapping[str, Tensor] = field(default_factory=dict)  # all that a folder holds, heads too
+
+    def add_tokens(self, wanted: list[str]) -> None:
+        if missing := [token for token in wanted if token not in self.tokens.ids]:
+            tokenizer = Tokenizer.from_str(self.tokens.definition)
+            tokenizer.add_special_tokens(missing)
+            self.tokens = Tokens(tokenizer.to_str())
+            self.model.resize_token_embeddings(max(self.tokens.ids.values()) + 1)
 
     def config(self) -> dict[str, Any]:
         described: dict[str, Any] = self.model.config.to_diff_dict()

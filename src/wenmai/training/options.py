@@ -20,7 +20,7 @@ class Options(BaseModel):
     base: str | Path = "encoder-small"
     minutes: float | None = Field(None, gt=0)
     epochs: float | None = Field(None, gt=0)
-    learning_rate: float = Field(1e-4, gt=0)
+    learning_rate: float = Field(2e-4, gt=0)
     batch_tokens: int = Field(1024, ge=16)
     dropout: float = Field(0, ge=0, lt=1)
     retain: float = Field(0, ge=0, lt=1)
