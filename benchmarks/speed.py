@@ -67,7 +67,8 @@ def plain_int8(work: Path, batch_size: int) -> System:
 def optimised_int8(work: Path) -> System:
     """The same weights through Wenmai's exporter and batching, with no decoding."""
     folder = work / "optimised"
-    return (wenmai.load(folder) if folder.exists() else wenmai.export(REFERENCE, out=folder)).network.doubts
+    model = wenmai.load(folder) if folder.exists() else wenmai.export(REFERENCE, out=folder)
+    return lambda texts: list(model.network.doubts(texts))
 
 
 def survives(system: System, text: str) -> bool:

@@ -18,13 +18,9 @@ class Scripted:
         self.opinions, self.filler = opinions, filler
 
     def doubts(self, texts):
-        return [
-            {
-                at: Doubt(1 - sum(options.values()), options)
-                for at, options in self.opinions.get(text, {}).items()
-            }
-            for text in texts
-        ]
+        for index, text in enumerate(texts):
+            opinions = self.opinions.get(text, {})
+            yield index, {at: Doubt(1 - sum(options.values()), options) for at, options in opinions.items()}
 
     def fillers(self, gaps):
         return [self.filler for _ in gaps]
@@ -39,7 +35,7 @@ class Wild:
         return Doubt(0.001, {random.choice([DELETE, GAP, "在", "心", "a", "。", "們", *neighbours]): 0.999})
 
     def doubts(self, texts):
-        return [{at: self._doubt(text, at) for at in range(len(text))} for text in texts]
+        return enumerate({at: self._doubt(text, at) for at in range(len(text))} for text in texts)
 
     def fillers(self, gaps):
         return [{"学": 0.99} for _ in gaps]

@@ -1,5 +1,6 @@
 """Which runs of three and four characters are usual in clean prose: a Bloom filter, which holds no text."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -11,6 +12,7 @@ from wenmai.text.characters import TABLES
 FILTER_FILE = TABLES / "phrases.npy"
 SLOT_BITS = 20
 BREAK = 1  # stands for anything but a Chinese character, and only at an end of a phrase
+_NOT_HAN = re.compile("[^\u4e00-\u9fff]")
 
 
 def slot_and_bits(key: Any) -> tuple[Any, Any]:
@@ -28,15 +30,11 @@ def _filter() -> Sequence[int]:
 
 def usual_share(text: str, start: int, end: int, length: int) -> float:
     """Of the phrases of this length that touch `start:end`, or span it if it is empty, the share in use."""
-    first, last = max(start - length + 1, -1), min(end + length - 1, len(text) + 1)
-    around = (text[at] if 0 <= at < len(text) else "" for at in range(first, last))
-    codes = [ord(character) if "\u4e00" <= character <= "\u9fff" else BREAK for character in around]
-    usual = []
-    for at in range(len(codes) - length + 1):
-        if BREAK not in codes[at + 1 : at + length - 1]:
-            key = 0
-            for code in codes[at : at + length]:
-                key = key << 16 | code
-            slot, bits = slot_and_bits(key)
-            usual.append(_filter()[slot] & bits == bits)
-    return sum(usual) / len(usual) if usual else 0
+    around = _NOT_HAN.sub(chr(BREAK), f" {text} "[max(start - length + 2, 0) : end + length])
+    packed, slots = int.from_bytes(around.encode("utf-16-be")), _filter()
+    usual = total = 0
+    for at in range(len(around) - length + 1):
+        if chr(BREAK) not in around[at + 1 : at + length - 1]:
+            slot, bits = slot_and_bits(packed >> 16 * (len(around) - length - at) & (1 << 16 * length) - 1)
+            usual, total = usual + (slots[slot] & bits == bits), total + 1
+    return usual / total if total else 0

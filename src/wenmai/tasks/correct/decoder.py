@@ -51,14 +51,13 @@ class Draft:
 
 def contests(network: Network, texts: Sequence[str]) -> list[list[Contest]]:
     """For each text, every place where some edit is possible."""
-    doubts = network.doubts(texts)
-    found = [list(_contests_over_characters(*pair)) for pair in zip(texts, doubts, strict=True)]
-    gaps = [
-        (index, offset, doubt.options[GAP])
-        for index, doubted in enumerate(doubts)
-        for offset, doubt in doubted.items()
-        if doubt.options.get(GAP, 0) >= _LEAST_GAP
-    ]
+    found: list[list[Contest]] = [[] for _ in texts]
+    gaps = []
+    for index, doubts in network.doubts(texts):  # weighed here while other batches still run
+        found[index] += _contests_over_characters(texts[index], doubts)
+        for offset, doubt in doubts.items():
+            if doubt.options.get(GAP, 0) >= _LEAST_GAP:
+                gaps.append((index, offset, doubt.options[GAP]))
     fillers = network.fillers([(texts[index], offset) for index, offset, _ in gaps])
     for (index, offset, gap), options in zip(gaps, fillers, strict=True):
         if candidates := insertions_at(texts[index], offset, gap, options):

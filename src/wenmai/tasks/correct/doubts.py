@@ -1,7 +1,7 @@
 """Asking the network which characters it doubts, and what it would put there."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wenmai.runtime.batching import batches_by_length, token_feeds
@@ -26,18 +26,20 @@ class Network:
     def __init__(self, graph: Graph, tokens: Tokens) -> None:
         self._graph, self._tokens = graph, tokens
 
-    def doubts(self, texts: Sequence[str]) -> list[dict[int, Doubt]]:
-        """For each text, the doubted characters by offset. One that the vocabulary lacks is never doubted."""
-        encodings = self._tokens.encode(texts)
+    def doubts(self, texts: Sequence[str]) -> Iterator[tuple[int, dict[int, Doubt]]]:
+        """Each text's index and its doubted characters by offset, as soon as its batch is done.
+
+        A character that the vocabulary lacks is never doubted.
+        """
+        encodings, names = self._tokens.encode(texts), self._tokens.names
         rows = [encoding.ids for encoding in encodings]
-        found: list[dict[int, Doubt]] = []
-        for text, encoding, row, doubts in zip(texts, encodings, rows, self._run(rows), strict=True):
-            found.append({})
+        for index, doubts in self._run(rows):
+            found = {}
             for column, doubt in doubts.items():
-                span = encoding.token_to_chars(column)
-                if span and text[span[0] : span[1]] == self._tokens.names[row[column]]:
-                    found[-1][span[0]] = doubt
-        return found
+                span = encodings[index].token_to_chars(column)
+                if span and texts[index][span[0] : span[1]] == names[rows[index][column]]:
+                    found[span[0]] = doubt
+            yield index, found
 
     def fillers(self, gaps: Sequence[tuple[str, int]]) -> list[dict[str, float]]:
         """For each text and offset, the likeliest tokens to insert there."""
@@ -46,20 +48,19 @@ class Network:
             column = bisect_left(encoding.offsets, (offset, 0), 1, len(encoding) - 1)
             rows.append([*encoding.ids[:column], self._tokens.ids[MASK], *encoding.ids[column:]])
             columns.append(column)
-        answers = zip(columns, self._run(rows), strict=True)
-        return [doubts[column].options if column in doubts else {} for column, doubts in answers]
+        doubts = dict(self._run(rows))
+        return [doubts[row].get(column, Doubt(1, {})).options for row, column in enumerate(columns)]
 
-    def _run(self, rows: list[list[int]]) -> list[dict[int, Doubt]]:
+    def _run(self, rows: list[list[int]]) -> Iterator[tuple[int, dict[int, Doubt]]]:
         lengths = [len(row) for row in rows]
         batches = batches_by_length(lengths, _BATCH_TOKENS, most_padding=_PADDING_WORTH_A_BATCH)
         outputs = self._graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
         names = self._tokens.names
-        found: list[dict[int, Doubt]] = [{} for _ in rows]
         for batch, arrays in zip(batches, outputs, strict=True):
-            for (row, column), kept, choices, probabilities in zip(
-                *(a.tolist() for a in arrays), strict=True
-            ):
+            found: list[dict[int, Doubt]] = [{} for _ in batch]
+            places = zip(*(array.tolist() for array in arrays), strict=True)
+            for (row, column), kept, choices, probabilities in places:
                 likely = zip(choices, probabilities, strict=True)
                 options = {names.get(choice, ""): p for choice, p in likely if p >= _LEAST_PROBABILITY}
-                found[batch[row]][column] = Doubt(kept, options)
-        return found
+                found[row][column] = Doubt(kept, options)
+            yield from zip(batch, found, strict=True)
