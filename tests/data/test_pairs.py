@@ -28,6 +28,8 @@ def saved(tmp_path, name, text, encoding="utf-8"):
         ("a.txt", "Source\tTARGET\n" + TSV, "utf-16"),
         ("a.tsv", "一月的数据\n\nid\ttgt\tsrc\n" + "".join(f"7\t{b}\t{a}\n" for a, b in PAIRS), "utf-8-sig"),
         ("a.csv", "".join(f'"{a}","{b}"\n' for a, b in PAIRS), "utf-8"),
+        ("a.tsv", "before\tafter\n" + TSV, "utf-8"),
+        ("a.tsv", "错句\t正句\n" + TSV, "gbk"),
         ("a.csv", "source;target\n" + TSV.replace("\t", ";"), "utf-8"),
         ("a.json", json.dumps(records("original_text", "correct_text"), indent=2), "utf-8-sig"),
         ("a.json", "\n".join(map(json.dumps, records("src", "tgt"))), "utf-8"),
@@ -44,6 +46,11 @@ def test_every_way_of_saving_gives_the_same_pairs(tmp_path, name, text, encoding
 def test_tab_separated_text_is_read_literally(tmp_path_factory, pairs):
     path = saved(tmp_path_factory.getbasetemp(), "any.tsv", "".join(f"{a}\t{b}\n" for a, b in pairs))
     assert read_pairs(path) == pairs
+
+
+def test_a_quoted_cell_may_hold_a_line_break(tmp_path):
+    path = saved(tmp_path, "a.csv", 'source,target\n"新情,\n很好","心情,\n很好"\n')
+    assert read_pairs(path) == [("新情,\n很好", "心情,\n很好")]
 
 
 def test_prose_with_commas_and_indents_is_clean_text(tmp_path):

@@ -20,3 +20,8 @@ def test_an_entry_with_one_side_names_its_line(tmp_path):
 def test_protected_words(tmp_path):
     (tmp_path / "f").write_text("# 人名\n清禾里 \n\n邝志珩 100 nr\nMacBook Air\n", "utf-8-sig")
     assert read_protected(tmp_path / "f") == ["清禾里", "邝志珩", "MacBook Air"]
+
+
+def test_a_spreadsheets_header_is_not_a_replacement(tmp_path):
+    (tmp_path / "f").write_text("错误,正确\n因该,应该\n", "utf-8-sig")
+    assert read_replacements(tmp_path / "f") == {"因该": "应该"}

@@ -1,7 +1,7 @@
 """Files of sentences as typed and as meant, and files of clean text."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,8 +9,30 @@ from wenmai.data.records import field_named, is_json, json_records, text_field
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, display_name, read_lines
 
-SOURCE_FIELDS = ["source", "src", "original_text", "原文", "错误句子"]
-TARGET_FIELDS = ["target", "tgt", "correct_text", "正确句子", "改正"]
+SOURCE_FIELDS = [
+    "source",
+    "src",
+    "original_text",
+    "wrong",
+    "原文",
+    "原句",
+    "错句",
+    "错误",
+    "错误句子",
+    "错词",
+]
+TARGET_FIELDS = [
+    "target",
+    "tgt",
+    "correct_text",
+    "right",
+    "correct",
+    "改正",
+    "正句",
+    "正确",
+    "正确句子",
+    "正词",
+]
 MAX_PAIR_CHARACTERS = 10_000  # aligning two versions takes time that grows with the square of their length
 _TITLE_ROWS = 5
 
@@ -75,15 +97,21 @@ def _header_columns(cells: list[str]) -> tuple[int, int] | None:
     return (columns[source], columns[target]) if source and target else None
 
 
-def _table_pairs(lines: Iterable[str], separator: str, name: str) -> Iterator[Pair]:
-    rows = []
-    for number, line in enumerate(lines, 1):
-        if len(line) > 4 * MAX_PAIR_CHARACTERS:
-            raise InputError(
-                f"{name}:{number}: a pair has over {MAX_PAIR_CHARACTERS:,} characters. Split it."
-            )
-        if any(cells := _cells(line, separator)):
-            rows.append((f"{name}:{number}", cells))
+def _rows(lines: list[str], separator: str, name: str) -> Iterator[tuple[str, list[str]]]:
+    """Each row's place and cells. In CSV, a quoted cell may run over several lines."""
+    reader = csv.reader((line + "\n" for line in lines), delimiter=separator)
+    try:
+        rows = (_cells(line, separator) for line in lines) if separator == "\t" else reader
+        for number, cells in enumerate(rows, 1):
+            yield f"{name}:{reader.line_num or number}", [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise InputError(
+            f"{name}:{reader.line_num or 1}: {error}. Look for a quote that is not closed."
+        ) from error
+
+
+def _table_pairs(lines: list[str], separator: str, name: str) -> Iterator[Pair]:
+    rows = [(place, cells) for place, cells in _rows(lines, separator, name) if any(cells)]
     for count, (_, header) in enumerate(rows[:_TITLE_ROWS], 1):
         if columns := _header_columns(header):
             for place, cells in rows[count:]:
@@ -94,7 +122,8 @@ def _table_pairs(lines: Iterable[str], separator: str, name: str) -> Iterator[Pa
                 cells += [""] * len(header)
                 yield _pair(cells[columns[0]], cells[columns[1]], place)
             return
-    for place, cells in rows:
+    # A first row with no Chinese in it is a header too, whatever it calls the columns.
+    for place, cells in rows[1:] if rows and all(map(str.isascii, rows[0][1])) else rows:
         if len(texts := _filled(cells)) != 2:
             raise InputError(
                 f"{place}: expected 2 columns, the sentence as typed and as meant; found {len(texts)}. "

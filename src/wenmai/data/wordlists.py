@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from wenmai.data.pairs import SOURCE_FIELDS, TARGET_FIELDS
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, display_name, read_lines
 
@@ -35,12 +36,14 @@ def split_replacement(entry: str) -> tuple[str, str] | None:
 
 def read_replacements(path: StrPath) -> dict[str, str]:
     """One `wrong right` pair a line. Of two entries for one word, the later holds."""
-    replacements = {}
+    replacements: dict[str, str] = {}
     for number, entry in _entries(path):
         if not (pair := split_replacement(entry)):
             raise InputError(
                 f"{display_name(path)}:{number}: expected a wrong word and its replacement, "
                 f"separated by a tab or a space; found {entry[:40]!r}."
             )
-        replacements[pair[0]] = pair[1]
+        is_header = not replacements and pair[0].lower() in SOURCE_FIELDS and pair[1].lower() in TARGET_FIELDS
+        if not is_header:
+            replacements[pair[0]] = pair[1]
     return replacements
