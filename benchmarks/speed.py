@@ -7,6 +7,7 @@ The peers' graphs are built in WORK_FOLDER once, and kept.
 """
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -24,7 +25,7 @@ from wenmai.data.pairs import read_pairs
 from wenmai.runtime.graph import available_cores, onnxruntime
 
 REFERENCE = "google-bert/bert-base-chinese"
-SENTENCES, LONE_SENTENCES, ROUNDS = 600, 100, 3
+SENTENCES, LONE_SENTENCES, ROUNDS = 500, 60, 3
 COLD = {
     "Wenmai": "import wenmai; wenmai.correct('今天新情很好')",
     "B": f"import pycorrector; pycorrector.MacBertCorrector('{REFERENCE}').correct('今天新情很好')",
@@ -71,14 +72,6 @@ def optimised_int8(work: Path) -> System:
     return lambda texts: list(model.network.doubts(texts))
 
 
-def survives(system: System, text: str) -> bool:
-    try:
-        system([text])
-    except IndexError:
-        return False
-    return True
-
-
 def seconds(system: System, texts: list[str]) -> float:
     began = time.perf_counter()
     system(texts)
@@ -123,7 +116,10 @@ def main(folder: Path, work: Path) -> None:
     rates = {name: sum(map(len, texts)) / median(taken) for name, taken in times.items()}
 
     systems["B"] = macbert.correct_batch
-    safe = [text for text in texts[:320] if survives(systems["B"], text)]
+    safe = [
+        text for text in texts if not re.search("[A-Za-z0-9]", text)
+    ]  # B raises IndexError on some others
+    systems["B"](safe[:4])
     rates["B"] = sum(map(len, safe)) / seconds(systems["B"], safe)
     rates["Wenmai, on B's sentences"] = sum(map(len, safe)) / seconds(systems["Wenmai"], safe)
     rates["Wenmai, command line, whole file"] = command_line(everything)
@@ -141,7 +137,7 @@ def main(folder: Path, work: Path) -> None:
         "cold start, s and MB": {
             name: f"{taken:.2f}, {memory:.0f}" for name, (taken, memory) in cold.items()
         },
-        "sentences that B survives, of 320": len(safe),
+        "B's sentences": len(safe),
     }
     print(json.dumps(report, indent=2))
 

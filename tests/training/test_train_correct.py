@@ -59,7 +59,7 @@ def test_the_folder_holds_a_report_and_no_sentence_or_path(trained):
 def test_the_graph_is_fused_and_its_products_cannot_saturate(trained):
     for folder in [trained, *BUNDLED.iterdir()]:
         model = onnx.load(folder / "model.onnx").graph
-        assert {"MultiHeadAttention", "MatMulIntegerToFloat"} <= {node.op_type for node in model.node}
+        assert {"Attention", "MatMulIntegerToFloat"} <= {node.op_type for node in model.node}
         matrices = [
             onnx.numpy_helper.to_array(t) for t in model.initializer if t.data_type == onnx.TensorProto.INT8
         ]

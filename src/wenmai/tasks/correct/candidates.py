@@ -22,6 +22,7 @@ _SURNAMES = frozenset(
 # With no likeness to back them, these never win with less.
 _LEAST_PROBABILITY = {"other": 0.2, "extra": 0.1, "missing": 0.02}
 _SHORT_QUOTE = re.compile("[“「『《][^”」』》，。]{1,8}[”」』》]")  # titles, coinages and puns
+_LEAST_OUTSIDE_A_WORD = 0.01
 _LEAST_JOINT = 0.15
 
 Evidence = dict[str, float]
@@ -88,9 +89,12 @@ def _candidate(
 ) -> Iterator[Candidate]:
     if probability < _LEAST_PROBABILITY.get(kind, 0):
         return
+    edited, evidence = text[:start] + new + text[end:], clues | {"probability": log(probability)}
+    # Most options are this unlikely, and gathering the evidence for them would only cost time.
+    if probability < _LEAST_OUTSIDE_A_WORD and not words_over(edited, start, start + len(new)):
+        return
     if changes_meaning(text, start, end, new, alike=kind in ("sound", "shape")):
         return
-    edited, evidence = text[:start] + new + text[end:], clues | {"probability": log(probability)}
     if "particle" in clues:
         evidence["particle phrases"] = usual_share(edited, start, end, 3) - usual_share(text, start, end, 3)
     else:

@@ -16,16 +16,13 @@ class FusedSelfAttention(nn.Module):
         self.heads = attention.num_attention_heads
 
     def forward(self, states: Tensor, attention_mask: Tensor, **_: Any) -> tuple[Tensor, None]:
-        lengths = (
-            (attention_mask == 0).sum((1, 2, 3)).int()
-        )  # additive, [batch, 1, 1, length], padding on the right
+        mask = attention_mask.expand(-1, -1, states.shape[1], -1)  # from [batch, 1, 1, length]
         attended = symbolic(
-            "com.microsoft::MultiHeadAttention",
-            [self.query(states), self.key(states), self.value(states), None, lengths],
-            {"num_heads": self.heads},
+            "Attention",
+            [self.query(states), self.key(states), self.value(states), mask],
+            {"q_num_heads": self.heads, "kv_num_heads": self.heads},
             dtype=torch.float32,
             shape=states.shape,
-            version=1,
         )
         return attended, None
 

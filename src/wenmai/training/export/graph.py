@@ -69,7 +69,7 @@ def _trace(module: nn.Module, example: Feeds) -> bytes:
     with warnings.catch_warnings(action="ignore"):
         # Unoptimised, the weights keep their names and are stored once. ONNX Runtime tidies up as it loads.
         program = torch.onnx.export(
-            module, kwargs=inputs, dynamic_shapes=shapes, opset_version=20, optimize=False, verbose=False
+            module, kwargs=inputs, dynamic_shapes=shapes, opset_version=23, optimize=False, verbose=False
         )
     assert program is not None
     model = program.model_proto

@@ -62,7 +62,8 @@ class Int8Linear(Int8Rows):
         self.bias = bias
         highs, channels = span.highs.topk(min(_OUTLIERS + 1, len(span.highs)))
         highest, usual = highs[0].item(), _HEADROOM * highs[-1].item()
-        lopsided = highest - span.low > 2 * (usual - span.low)
+        # Only a narrowing layer reads neurons; elsewhere the extra work costs more than it mends.
+        lopsided = weight.shape[1] > weight.shape[0] and highest - span.low > 2 * (usual - span.low)
         step = max((usual if lopsided else highest) - span.low, 1e-6) / 255
         zero = round(-span.low / step)
         self.ceiling = (255 - zero) * step
