@@ -135,8 +135,11 @@ async def measure(options: argparse.Namespace) -> None:
         print(f"library, one batch  {characters / library:8,.0f} characters/s")
         print(f"server, {CLIENTS} clients  {characters / served:8,.0f} characters/s  {library / served:.0%}")
 
-        alone = median(library_seconds([sentence]) for sentence in sentences[:LONE_REQUESTS])
-        lone = median([await client.seconds_for([one], clients=1) for one in client.requests[:LONE_REQUESTS]])
+        singles = [
+            (library_seconds([sentence]), await client.seconds_for([request], clients=1))
+            for sentence, request in zip(sentences[:LONE_REQUESTS], client.requests, strict=False)
+        ]
+        alone, lone = map(median, zip(*singles, strict=True))
         print(f"library, one sentence  {alone * 1000:5.2f} ms")
         print(f"server, lone request   {lone * 1000:5.2f} ms  {(lone - alone) * 1000:+.2f} ms")
         if options.minutes:

@@ -3,7 +3,7 @@
 #
 #   recipes/corrector.sh DATA_FOLDER WORK_FOLDER
 #
-# DATA_FOLDER holds data/correct/, corpus/, and models/ with the checkpoints. Run it from an editable install.
+# DATA_FOLDER holds data/, corpus/, and models/ with the checkpoints. Run it from an editable install.
 set -euo pipefail
 recipes=$(dirname "$0") data=$1 work=$2
 

@@ -173,7 +173,8 @@ class Run:
                 score = self._evaluate() if schedule.evaluates_between(before, done) else None
                 if score is not None or state.step % _LOG_STEPS == 0:
                     self._log(epochs, rate, losses, score)
-                if score is not None or self._elapsed() - saved > CHECKPOINT_SECONDS:
+                unsaved = score is not None and not self._path.exists()
+                if unsaved or self._elapsed() - saved > CHECKPOINT_SECONDS:
                     self._save()
                     saved = self._elapsed()
                 show(done, state.log[-1])
