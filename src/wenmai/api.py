@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _bundled_corrector() -> "Corrector":
+def bundled_corrector() -> "Corrector":
     return load("corrector")
 
 
@@ -33,7 +33,7 @@ def correct(
     An edit needs a score of `threshold`. Words in `protect` never change, and those in `replace` always do.
     A `Path` in the place of either is read as a word-list file.
     """
-    corrector = _bundled_corrector().with_options(threshold=threshold, protect=protect, replace=replace)
+    corrector = bundled_corrector().with_options(threshold=threshold, protect=protect, replace=replace)
     return corrector.predict([text])[0]
 
 
@@ -45,7 +45,7 @@ def evaluate(model: "StrPath | Corrector", file: StrPath) -> "Scores":
     return (load(model) if isinstance(model, str | os.PathLike) else model).evaluate(pairs)
 
 
-def train(task: str, files: StrPath | Sequence[StrPath], *more: StrPath, **options: Any) -> "Corrector":
+def train(task: str, files: StrPath | Sequence[StrPath], **options: Any) -> "Corrector":
     """Train a model and return it. The keywords are the options of `wenmai train`; `out` is required."""
     from wenmai.training.options import parse_options
 
@@ -53,7 +53,7 @@ def train(task: str, files: StrPath | Sequence[StrPath], *more: StrPath, **optio
     with needs_extra("train"):
         from wenmai.training.correct.run import train_corrector
 
-    train_corrector([*([files] if isinstance(files, str | os.PathLike) else files), *more], parsed)
+    train_corrector([files] if isinstance(files, str | os.PathLike) else files, parsed)
     return load(parsed.out)
 
 

@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, TypedDict
 
+from wenmai.api import bundled_corrector
 from wenmai.data.wordlists import read_protected, read_replacements
 from wenmai.tasks import load
 from wenmai.tasks.correct.results import Edit, apply_edits
@@ -36,11 +36,6 @@ class Result(TypedDict):
     errors: list[tuple[str, str, int]]
 
 
-@cache
-def _bundled() -> "corrector.Corrector":
-    return load("corrector")
-
-
 def _confusions(data: StrPath | Mapping[str, str]) -> dict[str, str]:
     if isinstance(data, Mapping):
         return dict(data)
@@ -60,7 +55,7 @@ def _results(model: "corrector.Corrector", sentences: Iterable[str]) -> list[Res
 
 
 def correct_batch(sentences: Iterable[str]) -> list[Result]:
-    return _results(_bundled(), sentences)
+    return _results(bundled_corrector(), sentences)
 
 
 def correct(sentence: str) -> Result:
@@ -102,7 +97,7 @@ class Corrector:
         self._configure()
 
     def _configure(self) -> None:
-        self._model = _bundled().with_options(protect=self._words, replace=self._confusions)
+        self._model = bundled_corrector().with_options(protect=self._words, replace=self._confusions)
 
     def correct_batch(
         self,
@@ -137,7 +132,7 @@ class MacBertCorrector:
     """In place of the MacBERT corrector. Its default model's name stands for the bundled corrector."""
 
     def __init__(self, model_name_or_path: StrPath = _MACBERT) -> None:
-        self._model = _bundled() if model_name_or_path == _MACBERT else load(model_name_or_path)
+        self._model = bundled_corrector() if model_name_or_path == _MACBERT else load(model_name_or_path)
 
     def correct_batch(
         self,

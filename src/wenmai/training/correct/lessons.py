@@ -9,7 +9,7 @@ from wenmai.errors import InputError
 from wenmai.runtime.batching import batches_by_length, pad, token_feeds
 from wenmai.runtime.graph import Feeds
 from wenmai.runtime.tokens import Tokens, passable
-from wenmai.tasks.correct.corrector import LONGEST_WINDOW
+from wenmai.tasks.correct.corrector import JOIN_UP_TO, LONGEST_WINDOW
 from wenmai.tasks.correct.doubts import DELETE, GAP, MASK
 from wenmai.text.alignment import changes
 from wenmai.text.characters import HAN, characters
@@ -24,9 +24,8 @@ MOST_DEV = 1000
 
 class Lesson(NamedTuple):
     text: str
-    labels: (
-        dict[int, str] | None
-    )  # the right token by offset; None for clean text, which gets new errors each time
+    # The right token by offset; None for clean text, which gets new errors each time.
+    labels: dict[int, str] | None
 
 
 def _simplified(text: str) -> str:
@@ -38,7 +37,7 @@ def _labels(source: str, target: str) -> dict[int, str]:
 
 
 def _lessons(text: str, labels: dict[int, str] | None = None) -> Iterator[Lesson]:
-    for start, end, _, _ in windows(text, longest=LONGEST_WINDOW, join_up_to=64):
+    for start, end, _, _ in windows(text, longest=LONGEST_WINDOW, join_up_to=JOIN_UP_TO):
         if HAN.search(text, start, end):
             inside = labels and {at - start: label for at, label in labels.items() if start <= at < end}
             yield Lesson(text[start:end], inside)
@@ -100,10 +99,8 @@ class Course:
         again = random.sample(self._corrected, round(self._simulate * len(self._corrected)))
         lessons = [*self._real, *self._clean, *again]
         random.shuffle(lessons)
-        general, wanted = (
-            [],
-            sum(len(lesson.text) + 2 for lesson in lessons) * self._rehearse / (1 - self._rehearse),
-        )
+        general = []
+        wanted = sum(len(lesson.text) + 2 for lesson in lessons) * self._rehearse / (1 - self._rehearse)
         while wanted > 0:
             general.append(Lesson(general_text(random)[:LONGEST_WINDOW], None))
             wanted -= len(general[-1].text) + 2
