@@ -7,7 +7,7 @@ from documents.samples import docx, fixed, paragraph, prose, read, unzipped, xls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wenmai.documents import package
+from wenmai.data import archives
 from wenmai.errors import InputError
 
 GOOD = docx(paragraph("今天新情很好"))
@@ -46,7 +46,7 @@ def test_bad_files_get_a_message(name, data, cause):
 
 
 def test_too_many_parts(monkeypatch):
-    monkeypatch.setattr(package, "MAX_MEMBERS", 3)
+    monkeypatch.setattr(archives, "MAX_MEMBERS", 3)
     with pytest.raises(InputError, match="over 3 parts"):
         read(GOOD, "a.docx")
 

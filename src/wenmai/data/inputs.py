@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from wenmai.data.pairs import SOURCE_FIELDS
+from wenmai.data.names import TEXT_FIELDS
 from wenmai.data.records import Record, is_json, json_records, peek, text_field
 from wenmai.errors import InputError
-
-TEXT_FIELDS = ["text", *SOURCE_FIELDS, "input", "sentence", "content"]
 
 
 def read_inputs(

@@ -36,22 +36,31 @@ def _parse(text: str, name: str, line: int) -> Any:
         raise InputError(f"{name}:{line}: the JSON nests too deeply, or a number is too long.") from error
 
 
-def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[str, Record]]:
-    """Each record, after its place for error messages. JSON lines stream; an array is read whole."""
+def numbered_records(lines: Iterable[str], name: str) -> tuple[str, Iterator[tuple[int, Record]]]:
+    """What the numbers count, if not lines, and each record after its number. An array is read whole."""
     first, lines = peek(lines)
-    values: Iterable[tuple[str, Any]]
+    values: Iterable[tuple[int, Any]]
     if first.lstrip().startswith("[") or first.strip() == "{":
         whole = _parse("\n".join(lines), name, 1)
-        listed = whole if isinstance(whole, list) else [whole]
-        values = ((f"{name}: record {number}", value) for number, value in enumerate(listed, 1))
+        counted_in, values = " record ", enumerate(whole if isinstance(whole, list) else [whole], 1)
     else:
-        values = ((f"{name}:{n}", _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
-    for place, value in values:
-        if not isinstance(value, dict):
-            raise InputError(
-                f"{place}: expected a JSON object, found {json.dumps(value, ensure_ascii=False)[:40]}."
-            )
-        yield place, value
+        counted_in = ""
+        values = ((n, _parse(line, name, n)) for n, line in enumerate(lines, 1) if line.strip())
+
+    def checked() -> Iterator[tuple[int, Record]]:
+        for number, value in values:
+            if not isinstance(value, dict):
+                found = json.dumps(value, ensure_ascii=False)[:40]
+                raise InputError(f"{name}:{counted_in}{number}: expected a JSON object, found {found}.")
+            yield number, value
+
+    return counted_in, checked()
+
+
+def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[str, Record]]:
+    """Each record, after its place for error messages."""
+    counted_in, records = numbered_records(lines, name)
+    return ((f"{name}:{counted_in}{number}", record) for number, record in records)
 
 
 def field_named(record: Record, names: Iterable[str]) -> str | None:

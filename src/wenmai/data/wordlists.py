@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wenmai.data.pairs import SOURCE_FIELDS, TARGET_FIELDS
+from wenmai.data.names import SOURCE_FIELDS, TARGET_FIELDS
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, display_name, read_lines
 

@@ -5,21 +5,16 @@ import copy
 import posixpath
 import shutil
 import zipfile
-import zlib
 from collections import deque
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from io import BytesIO
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from wenmai.data.archives import damaged, open_archive, unzipping
 from wenmai.documents.prose import Splice, spliced
 from wenmai.documents.xml import Element, elements, without_cdata
 from wenmai.errors import InputError
-
-MAX_GROWTH_BYTES = 200_000_000  # on growth, not size, since photographs are large but don't expand
-MAX_MEMBERS = 50_000
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
 class Relation(NamedTuple):
@@ -36,36 +31,13 @@ def relations_part(part: str) -> str:
 class Package:
     def __init__(self, data: bytes, name: str) -> None:
         self.name = name
-        if data.startswith(_OLE_SIGNATURE):
-            raise InputError(
-                f"{name}: has a password, or is in the old Office format. Save a copy as .docx or .xlsx "
-                "with no password."
-            )
-        # Counted before zipfile builds an object for each.
-        if data.count(b"PK\x01\x02") > MAX_MEMBERS:
-            raise InputError(f"{name}: has over {MAX_MEMBERS:,} parts. Split it into smaller files.")
-        with self._unzipping():
-            self._zip = zipfile.ZipFile(BytesIO(data))
+        self._zip = open_archive(data, name)
         members = self._zip.infolist()
-        if sum(member.file_size for member in members) - len(data) > MAX_GROWTH_BYTES:
-            raise InputError(f"{name}: unzipping would add over {MAX_GROWTH_BYTES // 10**6} MB. Split it up.")
-        # zipfile can't bound what other methods expand to, and Office allows none of them.
-        if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-            raise self.damaged("unknown compression")
         self._members = {member.filename.lower().replace("\\", "/"): member for member in members}
         self._encodings: dict[str, str] = {}
 
     def damaged(self, cause: object) -> InputError:
-        return InputError(
-            f"{self.name}: not an Office file, or damaged ({cause}). Save it again from Office."
-        )
-
-    @contextmanager
-    def _unzipping(self) -> Iterator[None]:
-        try:
-            yield
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, OverflowError) as error:
-            raise self.damaged(error) from error
+        return damaged(self.name, cause)
 
     def __contains__(self, part: str) -> bool:
         return part.lower() in self._members
@@ -74,7 +46,7 @@ class Package:
         if part not in self:
             raise self.damaged(f"it has no {part}")
         member = self._members[part.lower()]
-        with self._unzipping(), self._zip.open(member) as file:
+        with unzipping(self.name), self._zip.open(member) as file:
             data = file.read(member.file_size + 1)  # with a size, a header that lies can't make it read more
             boms = {codecs.BOM_UTF16_LE: "utf_16_le", codecs.BOM_UTF16_BE: "utf_16_be"}
             self._encodings[member.filename] = boms.get(data[:2], "utf_8")
@@ -113,7 +85,7 @@ class Package:
             self._members[part.lower()]: spliced(self.read(part), own) for part, own in splices.items()
         }
         output = BytesIO()
-        with self._unzipping(), zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
+        with unzipping(self.name), zipfile.ZipFile(output, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.comment = self._zip.comment
             for member in self._zip.infolist():
                 with self._zip.open(member) as old, archive.open(copy.copy(member), "w") as new:

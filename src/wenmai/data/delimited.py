@@ -1,0 +1,102 @@
+"""The cells of CSV and TSV. A pattern finds them, as the csv module drops stray quotes and offsets."""
+
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from wenmai.data.rows import Row
+
+SEPARATORS = "\t,;|"  # in order of preference, where they fit equally well
+_QUOTED_TEXT = r'(?:[^"]++|"")*+'
+_STILL_QUOTED = re.compile(_QUOTED_TEXT)
+_MOST_LINES_IN_A_CELL = 100_000
+
+
+@cache
+def cell_pattern(separator: str) -> re.Pattern[str]:
+    """A cell such as `"你好"他说`, from a tool that never quotes, counts as bare."""
+    cell = rf' *+"(?P<quoted>{_QUOTED_TEXT})" *+|(?P<bare>[^{separator}\r\n]*+)'
+    return re.compile(rf"(?:{cell})(?:[{separator}]|(?P<row_end>\r\n?|\n|\Z))")
+
+
+def declared_separator(source: str) -> str | None:
+    """Excel's convention is a first line such as `sep=;`."""
+    declared = re.match(rf"sep=([{SEPARATORS}])", source)
+    return declared[1] if declared else None
+
+
+def _fit(sample: str, separator: str) -> tuple[int, int]:
+    """How many cells come out properly quoted, and how many rows agree on a width of several cells."""
+    widths: Counter[int] = Counter()
+    width = quoted = 0
+    for cell in cell_pattern(separator).finditer(sample):
+        width += 1
+        quoted += cell["quoted"] is not None
+        if cell["row_end"] is not None:
+            widths[width] += width > 1
+            width = 0
+    return quoted, max(widths.values())
+
+
+def best_separator(sample: str, name: str) -> str:
+    usual = "\t" if name.lower().endswith(".tsv") else ","
+    return declared_separator(sample) or max(usual + SEPARATORS, key=lambda one: _fit(sample, one))
+
+
+def _cells(source: str, separator: str) -> tuple[list[str], int | None]:
+    """The first row of `source`, and where a quote opens that `source` does not close."""
+    cells, opened = [], None
+    for cell in cell_pattern(separator).finditer(source):
+        quoted, bare, end = cell.groups()
+        cells.append(bare if quoted is None else quoted.replace('""', '"'))
+        if quoted is None and opened is None and bare.lstrip(" ").startswith('"'):
+            inside = source.index('"', cell.start()) + 1
+            opened = inside if _STILL_QUOTED.fullmatch(source, inside) else None
+        if end is not None:
+            break
+    return cells, opened
+
+
+def _rest_of_cell(lines: Iterator[str], ahead: deque[str], separator: str) -> list[str]:
+    """The lines up to the one that closes an open cell. After a stray quote there are none."""
+    taken: list[str] = []
+    while len(taken) < _MOST_LINES_IN_A_CELL:
+        if (line := ahead.popleft() if ahead else next(lines, None)) is None:
+            break
+        taken.append(line)
+        inside = _STILL_QUOTED.match(line)
+        assert inside  # it matches nothing too
+        if separator == "\t" and "\t" in inside[0]:
+            break  # far likelier the next row than a tab in a cell
+        if inside.end() < len(line):
+            if line[inside.end() + 1 :].lstrip(" ")[:1] in ("", separator):
+                return taken
+            break
+    ahead.extendleft(reversed(taken))
+    return []
+
+
+def delimited_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    """Quotes count only where a spreadsheet would put them. Any other quote is part of the text."""
+    rest, number, width = iter(lines), 1, 0
+    ahead: deque[str] = deque()
+    while (line := ahead.popleft() if ahead else next(rest, None)) is not None:
+        cells = bare = line.split(separator)
+        if '"' not in line:
+            width = len(cells)
+            yield Row(number, cells, line)
+            number += 1
+            continue
+        parts = [line]
+        cells, opened = _cells(line, separator)
+        if opened is not None and not (separator == "\t" and "\t" in line[opened:]):
+            while opened is not None and (more := _rest_of_cell(rest, ahead, separator)):
+                parts += more
+                opened = _cells('"' + more[-1], separator)[1]
+            line = "\n".join(parts)
+            cells = _cells(line, separator)[0]
+        if separator == "\t" and len(cells) < len(bare) == width:
+            cells = bare  # stray quotes in two cells
+        yield Row(number, cells, line)
+        number += len(parts)

@@ -1,0 +1,79 @@
+"""Telling a header from the titles above it and the data below it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from statistics import median
+
+from wenmai.data.names import plain_name
+from wenmai.data.rows import Row
+
+MAX_TITLE_ROWS = 10
+_NUMBER = re.compile(r"\s*[-+¥$]?\d[\d\s.,:/%T-]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+_NAME = re.compile(r"[ -~]{1,40}(?<![.!?])|[^，。！？；,!?]{1,12}")
+
+
+def is_number(cell: str) -> bool:
+    """Dates and times count."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def filled(cells: list[str]) -> list[str]:
+    return [text for cell in cells if (text := cell.strip())]
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last that holds anything."""
+    return next((n for n in range(len(row.cells), 0, -1) if row.cells[n - 1].strip()), 0)
+
+
+def _column(rows: list[Row], index: int) -> list[str]:
+    return filled([row.cells[index] for row in rows if index < len(row.cells)])
+
+
+def _stands_out(row: Row, below: list[Row], names: Collection[str]) -> bool:
+    """Whether a row reads as names, and is unlike the rows under it."""
+    cells = filled(row.cells)
+    if cells == [str(n) for n in range(max(len(cells), 2))]:  # as pandas names columns
+        return not all(is_number(cell) for other in below for cell in filled(other.cells))
+    if any(is_number(cell) or not _NAME.fullmatch(cell) for cell in cells):
+        return False
+    below = [other for other in below if other.cells != row.cells]
+    columns = [(cell.strip(), _column(below, n)) for n, cell in enumerate(row.cells) if cell.strip()]
+    if any(name in values for name, values in columns):
+        return False
+    if any(plain_name(cell) in names for cell in cells):
+        return True
+    if any(values and all(map(is_number, values)) for _, values in columns):
+        return True
+    if all(map(str.isascii, cells)):
+        chinese = sum(not "".join(other.cells).isascii() for other in below)
+        if chinese * 2 > len(below) and (
+            len(cells) > 1 or (cells[0].isidentifier() and chinese == len(below))
+        ):
+            return True
+    # A label that no other row has, beside a text far shorter than the others.
+    repeats = any(len(values) >= 2 * len(set(values)) > 0 for _, values in columns)
+    short = any(values and len(name) <= min(6, median(map(len, values)) / 2) for name, values in columns)
+    return repeats and short
+
+
+def find_header(rows: list[Row], names: Collection[str]) -> Row | None:
+    """The header among the first rows of a table, none of them empty. `names` are usual in one."""
+    if not rows:
+        return None
+    width = Counter(len(filled(row.cells)) for row in reversed(rows)).most_common(1)[0][0]
+    top = rows[: MAX_TITLE_ROWS + 1]
+    for count, row in enumerate(top):
+        known = {plain_name(cell) for cell in row.cells if plain_name(cell) in names}
+        # Only what is narrower, or at most a caption and its value, can be a title.
+        titles = [filled(title.cells) for title in top[:count]]
+        if len(known) > 1 and all(len(t) < len(filled(row.cells)) or len(t) == 2 >= count for t in titles):
+            return row
+    for count, row in enumerate(top):
+        if len(filled(row.cells)) >= max(min(2, width), width / 2):
+            if _stands_out(row, rows[count + 1 :], names):
+                return row
+            if len(filled(row.cells)) >= width:
+                break
+    return None

@@ -1,0 +1,63 @@
+"""Finding out whether cells of labels hold one each or several."""
+
+import ast
+import json
+from collections.abc import Collection
+from contextlib import suppress
+
+from wenmai.data.tables import cell_text
+
+_LIST_SEPARATORS = "|,;，；、\n"
+_WORD_SEPARATORS = "/ +&#"  # as usual inside one label as between two
+_LONGEST_LIST = 100_000
+
+
+def _listed(cell: str) -> list[str] | None:
+    """The labels of `["a", "b"]`, which may be spelled as Python prints it."""
+    if cell.startswith("[") and cell.endswith("]") and len(cell) < _LONGEST_LIST:
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(values := parse(cell), list):
+                    return [cell_text(value).strip() for value in values]
+    return None
+
+
+def _parts(cell: str, separator: str) -> list[str]:
+    return [part for piece in cell.split(separator) if (part := piece.strip())]
+
+
+def _separates(cells: Collection[str], separator: str, known: Collection[str]) -> bool:
+    """Labels in a list also occur alone, or in another order. The pieces of one label do not."""
+    cut = [_parts(cell, separator) for cell in cells]
+    lists = [parts for parts in cut if len(parts) > 1]
+    free = {parts[0] for parts in cut if len(parts) == 1} | set(known)
+    free |= {parts[0] for parts in lists} & {part for parts in lists for part in parts[1:]}
+    wholly = sum(free.issuperset(parts) for parts in lists)
+    if separator in _WORD_SEPARATORS:
+        return wholly > len(lists) / 2 and (wholly > 1 or bool(known))
+    if separator == "|":  # all but never part of a name
+        return any(free.intersection(parts) for parts in lists)
+    partly = sum(bool(free.intersection(parts[1:])) for parts in lists)
+    return wholly > len(lists) / 2 or partly >= max(2, len(lists) / 4)
+
+
+def split_labels(
+    cells: Collection[str], known: Collection[str] = ()
+) -> tuple[dict[str, tuple[str, ...]], str]:
+    """The labels in each of these distinct cells, and the separators found. Known labels are never cut."""
+    known = set(known)
+    lists = {cell: labels for cell in cells if cell not in known and (labels := _listed(cell)) is not None}
+    cut = {cell: [cell] for cell in cells if cell not in known and cell not in lists}
+    found = ""
+    for separator in _LIST_SEPARATORS + _WORD_SEPARATORS:
+        pieces = {part for parts in cut.values() for part in parts if part not in known}
+        if not (found and separator in _WORD_SEPARATORS) and _separates(pieces, separator, known):
+            found += separator
+            cut = {
+                cell: [
+                    new for part in parts for new in ([part] if part in known else _parts(part, separator))
+                ]
+                for cell, parts in cut.items()
+            }
+    labels = {cell: [cell] for cell in cells} | lists | cut
+    return {cell: tuple(dict.fromkeys(filter(None, own))) for cell, own in labels.items()}, found

@@ -1,0 +1,64 @@
+"""A table as it was read, whatever its format."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from wenmai.errors import InputError
+
+Kind = Literal["delimited", "workbook", "json", "fasttext", "lines"]
+
+
+class Row(NamedTuple):
+    """`cells` are text, not stripped. `source` is the line, the record, or the workbook's own cells."""
+
+    number: int
+    cells: list[str]
+    source: Any
+
+    @property
+    def is_empty(self) -> bool:
+        return not "".join(self.cells).strip()
+
+
+@dataclass
+class Table:
+    """Iterate over it, once, for the rows that hold data. Each has a cell for every column."""
+
+    name: str
+    kind: Kind
+    columns: list[str]  # "column 2" where a column has no name
+    sample: list[Row]  # the first rows of data
+    body: Iterator[Row]  # all that is under the header, with the empty rows
+    header: Row | None = None
+    titles: list[Row] = field(default_factory=list)  # all that is above the header
+    separator: str = ""
+    sheet: str = ""
+    counted_in: str = ""  # what a row's number counts, if not lines
+
+    @property
+    def has_names(self) -> bool:
+        return self.header is not None or self.kind in ("json", "fasttext")
+
+    def place(self, row: Row) -> str:
+        """`train.csv:3`, to start an error's message."""
+        return f"{self.name}:{self.counted_in}{row.number}"
+
+    def holds_data(self, row: Row) -> bool:
+        """Files that were joined end to end repeat their header."""
+        return not (row.is_empty or (self.header and row.cells == self.header.cells))
+
+    def fitted(self, row: Row) -> Row:
+        width = len(self.columns)
+        if len(row.cells) == width:
+            return row
+        if "".join(row.cells[width:]).strip():
+            if width == 1 and self.kind == "delimited":
+                return row._replace(cells=[row.source])
+            than = "the header has" if self.header else "the other rows have"
+            fix = f"Quote text that holds {self.separator!r}." if self.separator else "Give each a name."
+            raise InputError(f"{self.place(row)}: more columns than {than}. {fix}")
+        return row._replace(cells=(row.cells + [""] * width)[:width])
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.fitted, filter(self.holds_data, self.body))

@@ -1,0 +1,70 @@
+"""The rows of an Excel workbook's main sheet."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, time
+from io import BytesIO
+from itertools import islice
+from typing import Any
+
+from wenmai.data.archives import damaged, open_archive
+from wenmai.data.rows import Row
+from wenmai.errors import InputError
+
+MAX_SHEET_ROWS = 1_048_576  # Excel's own limit
+EXCEL_ESCAPE = r"_x[0-9A-Fa-f]{4}_"  # as in _x000D_
+_ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
+_ROWS_COMPARED = 200
+
+
+def _shown(cell: Any) -> str:
+    """A cell as text, with all of a number's digits, and the zeros that its format puts in front."""
+    value = cell.value
+    if isinstance(value, str):
+        return _ESCAPED_CONTROL.sub(lambda code: chr(int(code[1], 16)), value) if "_x" in value else value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float) and value % 1 == 0:
+        return str(int(value)).zfill(0 if cell.number_format.strip("0") else len(cell.number_format))
+    return str(value.date() if isinstance(value, datetime) and value.time() == time() else value)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # openpyxl has no error class of its own for a damaged file
+        raise damaged(name, str(error).partition("\n")[0]) from error
+
+
+def _rows(sheet: Any, name: str) -> Iterator[Row]:
+    sheet.reset_dimensions()  # some programs state a wrong size
+    with _reading(name):
+        for number, cells in enumerate(sheet.iter_rows(), 1):
+            if number > MAX_SHEET_ROWS:
+                raise ValueError("more rows than a sheet can have")
+            yield Row(number, [_shown(cell) for cell in cells], cells)
+
+
+def workbook_rows(data: bytes, name: str) -> tuple[str, Iterator[Row]]:
+    """The name and rows of the first visible sheet, or of a longer one if that is only a cover."""
+    from openpyxl import load_workbook
+
+    open_archive(data, name)
+    # They tell of what openpyxl would drop in saving, and it never saves a user's workbook.
+    warnings.filterwarnings("ignore", module="openpyxl")
+    with _reading(name):
+        book = load_workbook(BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
+    if not sheets:
+        raise InputError(f"{name}: the workbook has no visible sheet. Unhide the one with the table.")
+
+    def length(sheet: Any) -> int:
+        return sum(1 for _ in islice((row for row in _rows(sheet, name) if not row.is_empty), _ROWS_COMPARED))
+
+    sheet = max(sheets, key=length)
+    return sheet.title, _rows(sheet, name)
