@@ -1,0 +1,116 @@
+"""A token and its tag on each line, with an empty line after each sentence."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from wenmai.data.tagged.examples import Tagged, group_of, quoted
+from wenmai.data.tagged.schemes import Tag, join_tokens, parse_tag
+from wenmai.errors import InputError
+
+DOCUMENT_START = "-DOCSTART-"
+_SEPARATORS = "\t ,;|"
+_SPACES = re.compile(r"[ \t\u3000\xa0]+")
+_TOKEN_HEADERS = {"token", "tokens", "word", "words", "char", "character", "text", "字", "词", "字符", "文本"}
+_TAG_HEADERS = {"tag", "tags", "label", "labels", "ner", "ner_tags", "bio", "标签", "标注"}
+_TITLE_ROWS = 5
+_SAMPLE_ROWS = 200
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    """The cells of a line. Whitespace is a token where it stands in the token's place."""
+    if separator == " ":
+        cells = _SPACES.split(line.rstrip())
+        if not cells[0]:  # the token is a space, unless the line is merely indented
+            return [line[0], *cells[1:]] if len(cells) != 3 else cells[1:]
+        return cells
+    if line.startswith("\t\t") and separator == "\t":
+        return ["\t", *line[2:].split("\t")]
+    if line.startswith(separator * 2) and line.strip(separator):  # the token is the separator, unquoted
+        return [separator, *line[2:].split(separator)]
+    # A lone quote is a token. A spreadsheet writes it as four.
+    if re.match(f'"(?:[^"]|"")+"{re.escape(separator)}', line) and len(line) < csv.field_size_limit():
+        return next(csv.reader([line], delimiter=separator))
+    return line.split(separator)
+
+
+def _row(line: str, separator: str) -> list[str]:
+    cells = _cells(line, separator) if line.strip() else []
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() or cell[:1] or " " for cell in cells]
+
+
+def _is_tagged(row: list[str]) -> bool:
+    return len(row) > 1 and parse_tag(row[-1]) is not None
+
+
+def _separator(lines: list[str]) -> str:
+    sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
+    return max(_SEPARATORS, key=lambda one: sum(_is_tagged(_row(line, one)) for line in sample))
+
+
+def _header(rows: list[list[str]]) -> tuple[int, list[str]]:
+    """How many rows the header and any title above it take, and the header's names."""
+    for count, row in islice(((count, row) for count, row in enumerate(rows, 1) if row), _TITLE_ROWS):
+        if _is_tagged(row):
+            break
+        names = [cell.lower() for cell in row]
+        if _TOKEN_HEADERS.intersection(names) and _TAG_HEADERS.intersection(names):
+            return count, names
+    return 0, []
+
+
+def _places(header: list[str], rows: list[list[str]]) -> tuple[int, int]:
+    """The columns of the token and of the tag."""
+    if header:
+        token, tag = (
+            next(column for column, name in enumerate(header) if name in names)
+            for names in (_TOKEN_HEADERS, _TAG_HEADERS)
+        )
+        return token, tag
+    numbered = all(len(row) > 2 and row[0].isdecimal() for row in rows if _is_tagged(row))
+    return int(numbered), -1
+
+
+def _sentences(lines: list[str], name: str) -> Iterator[tuple[str, dict[str, str], list[tuple[str, Tag]]]]:
+    """Each sentence's place, the fields that it can be grouped by, and its tagged tokens."""
+    separator = _separator(lines)
+    parsed = {line: _row(line, separator) for line in set(lines)}  # most lines come many times
+    rows = [parsed[line] for line in lines]
+    skipped, header = _header(rows)
+    token_column, tag_column = _places(header, rows)
+    tokens: list[tuple[str, Tag]] = []
+    fields: dict[str, str] = {}
+    place = name
+    for number, row in enumerate([*rows[skipped:], []], skipped + 1):
+        tag = parse_tag(row[tag_column]) if len(row) > max(token_column, tag_column, 1) else None
+        new_document = bool(row) and row[0].startswith(DOCUMENT_START)
+        if tag and not new_document:
+            if not tokens:
+                place = f"{name}:{number}"
+                fields.update(zip(header, row, strict=False))
+            tokens.append((row[token_column], tag))
+        elif not row or new_document:
+            if tokens:
+                yield place, dict(fields), tokens
+            tokens = []
+            if new_document:
+                fields[DOCUMENT_START] = fields["document"] = f"{name}:{number}"
+        elif not tokens and lines[number - 1].startswith("# "):
+            key, _, value = lines[number - 1][2:].partition("=")
+            fields[key.strip()] = value
+        else:
+            raise InputError(
+                f"{name}:{number}: expected a token and a tag such as O or B-PER; "
+                f"found {quoted(lines[number - 1])}. Fix the line, or remove it."
+            )
+
+
+def read_columns(lines: list[str], name: str, group: str | None) -> Iterator[Tagged]:
+    sentences = list(_sentences(lines, name))
+    if len(sentences) > _TITLE_ROWS and all(len(tokens) == 1 for _, _, tokens in sentences):
+        raise InputError(f"{name}: an empty line follows every token. Keep only those between sentences.")
+    for place, fields, tokens in sentences:
+        yield Tagged(*join_tokens(tokens), group_of(fields, group, place))

@@ -1,0 +1,159 @@
+"""JSON records with spans: Yidu, CLUENER, CMeEE, doccano, Label Studio and Wenmai's own predictions."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from wenmai.data.records import Record, field_named, numbered_records, text_field
+from wenmai.data.tagged import label_studio
+from wenmai.data.tagged.examples import Span, Tagged, group_of, quoted
+from wenmai.data.tagged.offsets import Counting, Stated, code_points, fit, shown_characters, utf16_units
+from wenmai.data.tagged.schemes import Tag, join_tokens, parse_tag
+from wenmai.errors import InputError
+
+TEXT_FIELDS = ["text", "originaltext", "sentence", "content", "input", "source", "data"]
+# Labels come before predictions, as a record that went through `predict` may hold both.
+SPAN_FIELDS = ["entities", "spans", "label", "labels", "annotations", "prediction"]
+_TAG_FIELDS = ["ner_tags", "tags", "labels", "label"]
+_OFFSET_FIELDS = [
+    ("start", "end"),
+    ("start_pos", "end_pos"),
+    ("start_offset", "end_offset"),
+    ("start_idx", "end_idx"),
+]
+_LABEL_FIELDS = ["label", "labels", "label_type", "type", "entity_type", "entity_group"]
+_QUOTE_FIELDS = ["text", "entity"]
+_BETWEEN_RECORDS = re.compile(r"[\s,]*")
+
+
+def _offset(value: object, place: str) -> int:
+    if not re.fullmatch(r"\s*-?\d{1,12}(\.0)?\s*", str(value)):
+        raise InputError(f"{place}: an offset must be a whole number, not {quoted(value)}.")
+    return int(float(str(value)))
+
+
+def _label(value: object, place: str) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int) or not str(value).strip():
+        raise InputError(f"{place}: a span's label must be a name, not {quoted(value)}.")
+    return str(value).strip()
+
+
+def _from_fields(entry: Record, place: str) -> Iterator[Stated]:
+    fields = {key.strip().lower(): value for key, value in entry.items()}
+    keys = next((pair for pair in _OFFSET_FIELDS if fields.keys() >= set(pair)), None)
+    labels = next((fields[key] for key in _LABEL_FIELDS if key in fields), None)
+    if keys is None or labels in (None, []):
+        raise InputError(f"{place}: a span needs a start, an end and a label; found {quoted(entry)}.")
+    start, end = (_offset(fields[key], place) for key in keys)
+    quote = next((fields[key] for key in _QUOTE_FIELDS if isinstance(fields.get(key), str)), None)
+    # CMeEE's ends are inclusive, except in copies whose quotes show otherwise.
+    if keys[0] == "start_idx" and (quote is None or len(quote) != end - start):
+        end += 1
+    for label in labels if isinstance(labels, list) else [labels]:
+        yield Stated(start, end, _label(label, place), quote)
+
+
+def _from_list(entries: list[Any], place: str) -> Iterator[Stated]:
+    for entry in entries:
+        match entry:
+            case dict():
+                yield from _from_fields(entry, place)
+            case [start, end, label]:
+                yield Stated(_offset(start, place), _offset(end, place), _label(label, place))
+            case _:
+                raise InputError(f"{place}: expected a span as [start, end, label]; found {quoted(entry)}.")
+
+
+def _from_cluener(labels: Record, place: str) -> Iterator[Stated]:
+    for label, quotes in labels.items():
+        if not isinstance(quotes, dict) or not all(
+            isinstance(pairs, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in pairs)
+            for pairs in quotes.values()
+        ):
+            raise InputError(
+                f'{place}: expected {label} as {{"text": [[first, last]]}}; found {quoted(quotes)}.'
+            )
+        for quote, pairs in quotes.items():
+            for first, last in pairs:
+                yield Stated(_offset(first, place), _offset(last, place) + 1, _label(label, place), quote)
+
+
+def _value(record: Record, name: str) -> Any:
+    key = field_named(record, [name])
+    return None if key is None else record[key]
+
+
+def _is_strings(value: object) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, str) for item in value)
+
+
+def _from_tags(record: Record, place: str) -> tuple[str, tuple[Span, ...]] | None:
+    """A list of tags, one for each token or character, if that is how the record is labelled."""
+    tags = next((tags for name in _TAG_FIELDS if _is_strings(tags := _value(record, name))), None)
+    if tags is None:
+        return None
+    tokens = next(filter(_is_strings, (_value(record, name) for name in ("tokens", "words", "text"))), None)
+    tokens = tokens or list(text_field(record, TEXT_FIELDS, place))
+    parsed: list[Tag] = []
+    for tag in tags:
+        if (one := parse_tag(tag)) is None:
+            raise InputError(f"{place}: expected spans, or tags such as O and B-PER; found {quoted(tag)}.")
+        parsed.append(one)
+    if len(tokens) != len(tags) or not all(tokens):
+        raise InputError(f"{place}: {len(tags):,} tags for {sum(map(bool, tokens)):,} tokens. Give each one.")
+    return join_tokens(zip(tokens, parsed, strict=True))
+
+
+def _countings(record: Record, entries: Any, stated: list[Stated]) -> list[Counting]:
+    """A quote proves how offsets count. Without one, doccano's are JavaScript's, and others' code points."""
+    if all(span.quote is not None for span in stated):
+        return [code_points, utf16_units, shown_characters]
+    from_doccano = "id" in record and all(isinstance(one, list) or "start_offset" in one for one in entries)
+    return [utf16_units, code_points] if from_doccano else [code_points]
+
+
+def _labelled(record: Record, place: str) -> tuple[str, tuple[Span, ...]]:
+    values = (_value(record, name) for name in SPAN_FIELDS)
+    entries = next((one for one in values if isinstance(one, list | dict) and not _is_strings(one)), None)
+    if entries is None:
+        if tagged := _from_tags(record, place):
+            return tagged
+        raise InputError(
+            f"{place}: expected a list of spans named entities or label; found {', '.join(record)[:80]}."
+        )
+    text = text_field(record, TEXT_FIELDS, place)
+    stated = list(_from_cluener(entries, place) if isinstance(entries, dict) else _from_list(entries, place))
+    return text, fit(text, stated, _countings(record, entries, stated), place)
+
+
+def _fields(record: Record) -> Record:
+    """A record's own fields, and those that a labelling tool has tucked away, which come first."""
+    nested = (_value(record, name) for name in ("meta", "metadata", "data"))
+    inner = {key: value for one in nested if isinstance(one, dict) for key, value in one.items()}
+    return record | inner
+
+
+def _array_lines(text: str) -> Iterator[int]:
+    """The line on which each record of a valid JSON array starts."""
+    decoder, line, counted = json.JSONDecoder(), 1, 0
+    end = text.index("[") + 1 if text.lstrip().startswith("[") else 0
+    while between := _BETWEEN_RECORDS.match(text, end):
+        line += text.count("\n", counted, between.end())
+        counted = between.end()
+        yield line
+        _, end = decoder.raw_decode(text, counted)
+
+
+def _placed(lines: list[str], name: str) -> Iterator[tuple[str, Record]]:
+    in_array, records = numbered_records(lines, name)
+    starts = _array_lines("\n".join(lines) if in_array else "")
+    for number, record in records:
+        yield f"{name}:{next(starts)}: record {number}" if in_array else f"{name}:{number}", record
+
+
+def read_records(lines: list[str], name: str, group: str | None) -> Iterator[Tagged]:
+    for place, record in _placed(lines, name):
+        plain = label_studio.plain(record, place) if label_studio.is_task(record) else record
+        if plain is not None:
+            yield Tagged(*_labelled(plain, place), group_of(_fields(record), group, place))

@@ -1,0 +1,1 @@
+"""Tagging: the entities or words of a text, as labelled spans."""
