@@ -1,9 +1,11 @@
 // One tab for each served model. A task joins the page with a module in views/ and a line in VIEWS.
 import { call, el, reporting } from "./shared.js";
 import { correctView } from "./views/correct.js";
+import { tagView } from "./views/tag.js";
 
 const VIEWS = {
   correct: { title: "Proofread", build: correctView },
+  tag: { title: "Tag", build: tagView },
 };
 
 const NO_VIEW = {

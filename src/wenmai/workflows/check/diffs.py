@@ -10,7 +10,7 @@ from wenmai.documents.plain import TextDocument
 from wenmai.documents.prose import HIDDEN, spliced
 from wenmai.tasks.correct.results import apply_edits
 from wenmai.text.files import BOM
-from wenmai.workflows.check.reports import printable
+from wenmai.text.terminal import printable
 
 _CONTEXT_LINES = 3
 

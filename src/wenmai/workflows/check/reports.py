@@ -5,25 +5,16 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from html import escape
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from wenmai.text.terminal import printable, without_controls
+from wenmai.workflows import pages
 from wenmai.workflows.check.proofreading import Typo
 
-# Characters that move a terminal's cursor, reorder a line, or can't be written as UTF-8. Not tab or LF.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CELLS_NAMED = 3
-_STYLE = """
-body { font: 16px/1.7 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
-h2 { font-size: 1.1rem; margin: 2rem 0 .5rem; overflow-wrap: anywhere }
-table { border-collapse: collapse; width: 100%; table-layout: fixed }
-td { border-top: 1px solid #8884; padding: .4rem .6rem; vertical-align: top; overflow-wrap: anywhere }
-td:first-child, td:last-child { color: #777; font-size: .85rem; width: 20% }
-del { background: #fdd; color: #a00 } ins { background: #dfd; color: #060; text-decoration: none }
-"""
 
 
 @dataclass
@@ -46,16 +37,6 @@ class Outcome:
 
 def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'s' * (number != 1)}"
-
-
-def without_controls(text: str) -> str:
-    """Control characters spelt out, in the way that JSON reads too."""
-    return _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-
-
-def printable(text: str) -> str:
-    """One line that is safe in a terminal."""
-    return without_controls(text).replace("\n", "\\n")
 
 
 def _notes(typo: Typo) -> str:
@@ -180,30 +161,15 @@ def _sarif(outcome: Outcome) -> str:
 
 
 def _html(outcome: Outcome) -> str:
-    def element(tag: str, text: str) -> str:
-        return f"<{tag}>{escape(printable(text))}</{tag}>"
+    def row(typo: Typo) -> list[object]:
+        context = pages.joined(typo.before, pages.change(typo.edit.old, typo.edit.new), typo.after)
+        return [pages.note(typo.start.label), context, pages.note(_notes(typo))]
 
-    body = [element("h1", outcome.summary), *(element("p", text) for _, text in outcome.errors)]
-    for file, typos in groupby(outcome.typos, lambda typo: typo.file):
-        body += element("h2", file), "<table>"
-        for typo in typos:
-            words = (
-                ("span", typo.before),
-                ("del", typo.edit.old),
-                ("ins", typo.edit.new),
-                ("span", typo.after),
-            )
-            context = "".join(element(tag, text) for tag, text in words if text)
-            place, notes = element("td", typo.start.label), element("td", _notes(typo))
-            body.append(f'<tr>{place}<td lang="zh">{context}</td>{notes}</tr>')
-        body.append("</table>")
-    head = (
-        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n<title>Wenmai report</title>\n'
-        '<meta name="viewport" content="width=device-width">\n'
-        '<meta http-equiv="Content-Security-Policy" '
-        """content="default-src 'none'; style-src 'unsafe-inline'">"""
+    files = (
+        pages.section(file, pages.table([], map(row, typos), most=None))
+        for file, typos in groupby(outcome.typos, lambda typo: typo.file)
     )
-    return "\n".join([head, f"<style>{_STYLE}</style>", *body, "</html>\n"])
+    return pages.page(outcome.summary, *(pages.paragraph(text) for _, text in outcome.errors), *files)
 
 
 # Text is not here, as it is printed file by file.
