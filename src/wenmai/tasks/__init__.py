@@ -1,22 +1,41 @@
 """One package per task: its results, decoding and metrics."""
 
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
 from wenmai.errors import ModelError
 from wenmai.text.files import StrPath
 
 if TYPE_CHECKING:
-    from wenmai.tasks.correct.corrector import Corrector
+    from wenmai.runtime.model import Model
+
+# By name, so that opening a model imports only its own task.
+MODELS = {
+    "correct": "wenmai.tasks.correct.corrector:Corrector",
+    "tag": "wenmai.tasks.tag.tagger:Tagger",
+    "match": "wenmai.tasks.match.matcher:Matcher",
+}
 
 
 def load(
     name: StrPath, *, threads: int | None = None, device: str = "cpu", revision: str | None = None
-) -> "Corrector":
-    """Open a bundled model, a model folder, or a Hugging Face repository (at `revision`) that holds one."""
+) -> Any:
+    """Open a bundled model, a model folder, or a Hugging Face repository (at `revision`) that holds one.
+
+    The folder's task decides which kind of `Model` comes back.
+    """
     from wenmai.runtime.folder import open_folder
-    from wenmai.tasks.correct.corrector import Corrector
 
     folder = open_folder(name, revision=revision)
-    if folder.manifest.task != Corrector.task:
+    if folder.manifest.task not in MODELS:
         raise ModelError(f"{folder.path}: this Wenmai has no task {folder.manifest.task!r}. Upgrade it.")
-    return Corrector.of(folder, threads=threads, device=device)
+    kind: type[Model[Any, Any]] = resolve_name(MODELS[folder.manifest.task])
+    return kind.of(folder, threads=threads, device=device)
+
+
+def load_for(task: str, name: StrPath, *, threads: int | None = None) -> Any:
+    """Open a model for a job that only one task's models can do."""
+    model = load(name, threads=threads)
+    if model.task != task:
+        raise ModelError(f"{model.name} is a {model.task} model, and this needs a {task} model.")
+    return model

@@ -1,0 +1,1 @@
+"""Matching pairs of texts."""

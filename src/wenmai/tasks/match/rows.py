@@ -1,0 +1,91 @@
+"""Texts and pairs of any length, as the rows of tokens that a matcher's graph reads."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from tokenizers import Encoding
+
+from wenmai.runtime.batching import pad, token_feeds
+from wenmai.runtime.graph import Feeds
+from wenmai.runtime.reading import read_windows
+from wenmai.runtime.tokens import Tokens, passable
+from wenmai.text.script import to_simplified, traditional_lead
+
+Layout = Literal["towers", "joined", "apart"]
+
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x80) if chr(code).isalnum()}
+_PAIR_MARKS = 2  # a pair has at most this many special tokens more than one text has
+
+
+class Piece(NamedTuple):
+    """A whole text, or one window of a long one."""
+
+    text: str
+    ids: list[int]
+
+
+class PairRow(NamedTuple):
+    """Joined, `ids` holds both texts and `others` is each token's segment. Apart, they are a text each."""
+
+    ids: list[int]
+    others: list[int]
+
+
+def plain(text: str) -> str:
+    """Spacing, script and the width of letters change no meaning."""
+    text = " ".join(passable(text).translate(_FULL_WIDTH).split()) or " "
+    return to_simplified(text) if traditional_lead(text) > 0 else text
+
+
+def pieces(tokens: Tokens, texts: Sequence[str], *, longest: int) -> list[list[Piece]]:
+    """Each text in one or more pieces, which together hold all of it."""
+    texts = list(map(plain, texts))
+    found: list[list[Piece]] = [[] for _ in texts]
+    for index, window, encoding in read_windows(tokens, texts, longest=longest):
+        found[index].append(Piece(texts[index][window.start : window.end], encoding.ids or [0]))
+    return found
+
+
+def _facing(firsts: list[Piece], seconds: list[Piece]) -> list[tuple[Piece, Piece]]:
+    """Each piece of the longer text, with the piece that is as far through the other."""
+    count = max(len(firsts), len(seconds))
+    return [(firsts[n * len(firsts) // count], seconds[n * len(seconds) // count]) for n in range(count)]
+
+
+def _joined(encoding: Encoding) -> PairRow:
+    """Some tokenizers, such as RoBERTa's, number no segments, and say only which text a token is from."""
+    segments = [own or text or 0 for own, text in zip(encoding.type_ids, encoding.sequence_ids, strict=True)]
+    return PairRow(encoding.ids or [0], segments or [0])
+
+
+def pair_rows(
+    tokens: Tokens, pairs: Sequence[tuple[str, str]], *, layout: Layout, longest: int
+) -> list[list[PairRow]]:
+    """Each pair in one row or, if it is too long for that, in several that together hold all of it."""
+    room = longest if layout == "apart" else longest - _PAIR_MARKS
+    sides = [pieces(tokens, [pair[side] for pair in pairs], longest=room) for side in (0, 1)]
+    if layout == "apart":
+        return [[PairRow(a.ids, b.ids) for a, b in _facing(*both)] for both in zip(*sides, strict=True)]
+    facing = []
+    for pair, *both in zip(pairs, *sides, strict=True):
+        sizes = [sum(len(piece.ids) for piece in side) for side in both]
+        if sum(sizes) > room:  # a short text stays whole, and the other has the rest of the row
+            shares = [max(room // 2, room - other) for other in reversed(sizes)]
+            both = [
+                pieces(tokens, [text], longest=share)[0] for text, share in zip(pair, shares, strict=True)
+            ]
+        facing.append(_facing(*both))
+    encodings = tokens.encode_pairs([(a.text, b.text) for own in facing for a, b in own])
+    rows = map(_joined, encodings)
+    return [[next(rows) for _ in own] for own in facing]
+
+
+def pair_length(row: PairRow, layout: Layout) -> int:
+    return len(row.ids) if layout == "joined" else 2 * max(len(row.ids), len(row.others))
+
+
+def pair_feeds(rows: Sequence[PairRow], layout: Layout) -> Feeds:
+    feeds, others = token_feeds([row.ids for row in rows]), [row.others for row in rows]
+    if layout == "joined":
+        return feeds | {"segments": pad(others)}
+    return feeds | {f"other_{name}": array for name, array in token_feeds(others).items()}
