@@ -17,10 +17,10 @@ from wenmai.runtime.batching import pad
 from wenmai.training.bases import load_base
 from wenmai.training.correct.lessons import Course
 from wenmai.training.correct.networks import IGNORED
+from wenmai.training.correct.options import CorrectOptions
 from wenmai.training.correct.student import Student
 from wenmai.training.loop import Run
 from wenmai.training.machine import precision
-from wenmai.training.options import CorrectOptions
 
 PAIRS = 1200
 

@@ -14,8 +14,9 @@ CARD = "README.md"
 
 def bundle(source: Path, name: str) -> None:
     folder, place = open_folder(source), BUNDLED / name
-    manifest = folder.manifest.model_copy(update={"weights": None})
-    files = {file: folder.read(file) for file in [*manifest.graphs.values(), manifest.featuriser.file]}
+    kept = [file for file in folder.manifest.sha256 if file != folder.manifest.weights]
+    manifest = folder.manifest.model_copy(update={"weights": None, "sha256": dict.fromkeys(kept, "")})
+    files = {file: folder.read(file) for file in kept}
     if (place / CARD).exists():
         files[CARD] = (place / CARD).read_bytes()
     if previous := write_folder(place, manifest, files):

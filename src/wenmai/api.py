@@ -6,19 +6,21 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from wenmai.data.columns import Columns
 from wenmai.errors import needs_extra
 from wenmai.tasks import load
 from wenmai.tasks.correct.results import Correction
 from wenmai.text.files import StrPath
 
 if TYPE_CHECKING:
+    from wenmai.runtime.model import Model
     from wenmai.tasks.correct.corrector import Corrector
-    from wenmai.tasks.correct.metrics import Scores
 
 
 @cache
 def bundled_corrector() -> "Corrector":
-    return load("corrector")
+    corrector: Corrector = load("corrector")
+    return corrector
 
 
 def correct(
@@ -37,24 +39,29 @@ def correct(
     return corrector.predict([text])[0]
 
 
-def evaluate(model: "StrPath | Corrector", file: StrPath) -> "Scores":
-    """Score a model, or the model of that name, on a labelled file."""
-    from wenmai.data.pairs import read_pairs
+def evaluate(
+    model: "StrPath | Model[Any, Any]",
+    file: StrPath,
+    *,
+    text: str | list[str] | None = None,
+    label: str | None = None,
+    errors: StrPath | None = None,
+) -> Any:
+    """The scores of a model, or of the model of that name, on a labelled file. Each task has its own kind.
 
-    pairs = read_pairs(file)
-    return (load(model) if isinstance(model, str | os.PathLike) else model).evaluate(pairs)
+    `text` and `label` name a table's columns. `errors` is where to write an HTML page of the mistakes.
+    """
+    from wenmai.workflows.evaluation import evaluate_file
+
+    opened = load(model) if isinstance(model, str | os.PathLike) else model
+    return evaluate_file(opened, file, Columns.given(text, label), errors=Path(errors) if errors else None)
 
 
-def train(task: str, files: StrPath | Sequence[StrPath], **options: Any) -> "Corrector":
+def train(task: str, files: StrPath | Sequence[StrPath], **options: Any) -> Any:
     """Train a model and return it. The keywords are the options of `wenmai train`; `out` is required."""
-    from wenmai.training.options import parse_options
+    from wenmai.training.tasks import run_task
 
-    parsed = parse_options(task, options)
-    with needs_extra("train"):
-        from wenmai.training.correct.run import train_corrector
-
-    train_corrector([files] if isinstance(files, str | os.PathLike) else files, parsed)
-    return load(parsed.out)
+    return load(run_task(task, [files] if isinstance(files, str | os.PathLike) else files, options))
 
 
 def export(checkpoint: StrPath, *, out: StrPath) -> "Corrector":
@@ -63,4 +70,5 @@ def export(checkpoint: StrPath, *, out: StrPath) -> "Corrector":
         from wenmai.training.correct.run import export_corrector
 
     export_corrector(checkpoint, Path(out))
-    return load(Path(out))
+    corrector: Corrector = load(Path(out))
+    return corrector

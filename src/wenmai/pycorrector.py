@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from wenmai.api import bundled_corrector
 from wenmai.data.wordlists import read_protected, read_replacements
-from wenmai.tasks import load
+from wenmai.tasks import load_for
 from wenmai.tasks.correct.results import Edit, apply_edits
 from wenmai.tasks.correct.rules import Rules
 from wenmai.text.files import StrPath
@@ -132,7 +132,9 @@ class MacBertCorrector:
     """In place of the MacBERT corrector. Its default model's name stands for the bundled corrector."""
 
     def __init__(self, model_name_or_path: StrPath = _MACBERT) -> None:
-        self._model = bundled_corrector() if model_name_or_path == _MACBERT else load(model_name_or_path)
+        self._model = (
+            bundled_corrector() if model_name_or_path == _MACBERT else load_for("correct", model_name_or_path)
+        )
 
     def correct_batch(
         self,

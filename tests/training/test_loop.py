@@ -7,7 +7,7 @@ import torch
 from wenmai import InputError
 from wenmai.training import loop
 from wenmai.training.options import Options
-from wenmai.training.schedule import Schedule, rate_factor
+from wenmai.training.schedule import Schedule, learning_rate
 
 
 class Line(torch.nn.Module):
@@ -49,14 +49,14 @@ def train(out, data=None, score=None, fingerprint="same", **options):
     return network.weight, run.state
 
 
-@pytest.mark.parametrize("dies_at", [0, 7, 10, 39])
-def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, dies_at):
+@pytest.mark.parametrize(("dies_at", "average"), [(0, 0), (7, 0), (10, 0.8), (39, 0)])
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path, monkeypatch, dies_at, average):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(KeyboardInterrupt):
-        train(tmp_path / "broken", Noise(dies_at))
+        train(tmp_path / "broken", Noise(dies_at), average=average)
     rest = Noise()
-    resumed, state = train(tmp_path / "broken", rest)
-    assert torch.equal(resumed, train(tmp_path / "whole")[0])
+    resumed, state = train(tmp_path / "broken", rest, average=average)
+    assert torch.equal(resumed, train(tmp_path / "whole", average=average)[0])
     assert (state.step, rest.served) == (40, 40 - dies_at)
 
 
@@ -82,10 +82,11 @@ def test_it_stops_early_with_the_best_weights(tmp_path):
     assert torch.equal(weight, seen[2])
 
 
-def test_the_rate_rises_and_falls_to_nothing():
-    assert [rate_factor(done, int(done * 1000)) for done in (0, 0.025, 0.05, 0.525, 1)] == pytest.approx(
-        [0.005, 0.5, 1, 0.5, 0]
-    )
+def test_the_rate_rises_and_falls_to_nothing(tmp_path):
+    options = Options(out=tmp_path, learning_rate=1)
+    assert [
+        learning_rate(options, done, int(done * 1000)) for done in (0, 0.025, 0.05, 0.525, 1)
+    ] == pytest.approx([0.005, 0.5, 1, 0.5, 0])
 
 
 def test_the_schedule_fits_itself_to_the_minutes(tmp_path):

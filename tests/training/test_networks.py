@@ -9,9 +9,10 @@ from transformers import BertModel
 from wenmai.data.pairs import Examples, Pair
 from wenmai.training.bases import load_base
 from wenmai.training.correct.lessons import Course, hold_out
-from wenmai.training.correct.networks import IGNORED, real_places
+from wenmai.training.correct.networks import IGNORED
 from wenmai.training.correct.rehearsal import Rehearsing
 from wenmai.training.correct.student import Student
+from wenmai.training.encoders.layers import real_places
 
 IDS = torch.tensor([[2, 7, 8, 9, 10, 3], [2, 11, 12, 3, 0, 0]])
 LENGTHS = torch.tensor([6, 4])

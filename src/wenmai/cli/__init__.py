@@ -9,7 +9,7 @@ from wenmai.cli import check, correct, evaluate, predict, serve, train
 from wenmai.errors import WenmaiError
 
 app = typer.Typer(
-    help="Proofread Chinese text, and train models for it, on an ordinary CPU.",
+    help="Proofread, tag, classify and match Chinese text, and train models for that, on an ordinary CPU.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -19,7 +19,7 @@ app.command()(correct.correct)
 app.command()(check.check)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
-app.command()(train.train)
+app.add_typer(train.tasks, name="train")
 app.command()(train.export)
 app.command()(serve.serve)
 

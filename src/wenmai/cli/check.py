@@ -58,7 +58,7 @@ def check(
 
     Exits with 0 if none are left, 1 if some are, and 2 after an error.
     """
-    from wenmai.tasks import load
+    from wenmai.tasks import load_for
     from wenmai.workflows.check import actions, reports
     from wenmai.workflows.check.discovery import find_sources
     from wenmai.workflows.check.proofreading import check_files
@@ -75,11 +75,11 @@ def check(
     out = sys.stderr if diff or (STDIN in paths and (fix or comments)) else sys.stdout
     protected = options.protected_words(protect, protect_file)
     replacements = options.replacements(replace, replace_file)
-    outcome, review, load_once = reports.Outcome(), Review(_ask), cache(load)
+    outcome, review, load_once = reports.Outcome(), Review(_ask), cache(load_for)
 
     @cache
     def corrector_for(project: "Project") -> "Corrector":
-        own = load_once(model or project.model, threads=threads).with_options(
+        own = load_once("correct", model or project.model, threads=threads).with_options(
             threshold=project.settings.threshold, protect=project.protected(), replace=project.replacements()
         )
         return own.with_options(threshold=threshold, protect=protected, replace=replacements)

@@ -27,8 +27,8 @@ def correct(
     threads: options.Threads = None,
 ) -> None:
     """Print the text with its spelling corrected."""
-    corrector = options.open_corrector(
-        model, threads, threshold, protect, protect_file, replace, replace_file
+    corrector = options.open_model(
+        model, threads, threshold, protect, protect_file, replace, replace_file, task="correct"
     )
     for lines in [[(text, "\n") for text in texts]] if texts else _arriving_lines():
         for (source, ending), result in zip(lines, corrector.stream(text for text, _ in lines), strict=True):

@@ -1,22 +1,31 @@
 """`wenmai evaluate`."""
 
-from dataclasses import asdict, astuple
-from typing import TYPE_CHECKING, Annotated
+import csv
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from wenmai.cli import options
 from wenmai.cli.streams import json_line
-from wenmai.data.pairs import read_pairs
-
-if TYPE_CHECKING:
-    from wenmai.tasks.correct.metrics import Scores
+from wenmai.data.columns import Columns
+from wenmai.errors import InputError
+from wenmai.text.cells import inert
+from wenmai.workflows.evaluation import evaluate_file
 
 
 def evaluate(
     model: options.ModelArgument,
-    file: Annotated[str, typer.Argument(help="Sentences as typed and as meant: TSV, CSV or JSON.")],
+    file: Annotated[str, typer.Argument(help="A labelled file, in any form that training reads.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the scores as JSON.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the scores as CSV.")] = False,
+    errors: Annotated[
+        Path | None, typer.Option(metavar="PAGE.html", help="Write a page of the model's mistakes.")
+    ] = None,
+    text: options.TextColumns = None,
+    label: options.LabelColumn = None,
     threshold: options.Threshold = None,
     protect: options.Protect = None,
     protect_file: options.ProtectFile = None,
@@ -25,27 +34,12 @@ def evaluate(
     threads: options.Threads = None,
 ) -> None:
     """Score a model on a labelled file."""
-    pairs = read_pairs(file)
-    corrector = options.open_corrector(
-        model, threads, threshold, protect, protect_file, replace, replace_file
-    )
-    scores = corrector.evaluate(pairs)
-    print(json_line(asdict(scores)) if as_json else score_table(scores), end="")
-
-
-def score_table(scores: "Scores") -> str:
-    rows = {
-        "Sentence detection": scores.sentence_detection,
-        "Sentence correction": scores.sentence_correction,
-        "Character detection": scores.character_detection,
-        "Character correction": scores.character_correction,
-    }
-    lines = [
-        f"Strict sentence F1: {scores.f1:.1f} ({scores.sentences:,} sentences)",
-        "",
-        f"{'':20}{'Precision':>11}{'Recall':>11}{'F1':>11}",
-        *(f"{name:20}" + "".join(f"{rate:11.1f}" for rate in astuple(rates)) for name, rates in rows.items()),
-        "",
-        f"Clean sentences changed: {scores.clean_changed:.2f}% of {scores.clean_sentences:,}",
-    ]
-    return "\n".join(lines) + "\n"
+    if as_json and as_csv:
+        raise InputError("Give --json or --csv, not both.")
+    opened = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
+    scores = evaluate_file(opened, file, Columns.given(text, label), errors=errors)
+    if as_csv:
+        rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in scores.rows())
+        csv.writer(sys.stdout, lineterminator="\n").writerows(rows)
+    else:
+        print(json_line(asdict(scores)) if as_json else scores.table(), end="")

@@ -1,21 +1,25 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
 from wenmai.data.wordlists import read_protected, read_replacements
 from wenmai.errors import InputError
 
-if TYPE_CHECKING:
-    from wenmai.tasks.correct.corrector import Corrector
-
 MODEL_HELP = "A bundled model's name, a model folder, or a Hugging Face repository that holds one."
 
 ModelArgument = Annotated[str, typer.Argument(help=MODEL_HELP, show_default=False)]
 ModelOption = Annotated[str, typer.Option("--model", help=MODEL_HELP)]
 Threads = Annotated[int | None, typer.Option(min=1, help="CPU threads to use. Default: all.")]
+TextColumns = Annotated[
+    list[str] | None,
+    typer.Option("--text", metavar="COLUMN", help="The text's column, by name or number. Twice for pairs."),
+]
+LabelColumn = Annotated[
+    str | None, typer.Option("--label", metavar="COLUMN", help="The label's column, by name or number.")
+]
 Threshold = Annotated[
     float | None, typer.Option(min=0, max=1, help="The least score that an edit needs. Default: the model's.")
 ]
@@ -47,7 +51,7 @@ def replacements(entries: list[str] | None, files: list[Path] | None) -> dict[st
     return found
 
 
-def open_corrector(
+def open_model(
     model: str,
     threads: int | None,
     threshold: float | None,
@@ -55,11 +59,22 @@ def open_corrector(
     protect_file: list[Path] | None,
     replace: list[str] | None,
     replace_file: list[Path] | None,
-) -> "Corrector":
-    from wenmai.tasks import load
+    *,
+    task: str | None = None,
+) -> Any:
+    """A model of any task, or of `task`. Only a corrector takes a threshold and word lists."""
+    from wenmai.tasks import load, load_for
 
-    return load(model, threads=threads).with_options(
-        threshold=threshold,
-        protect=protected_words(protect, protect_file),
-        replace=replacements(replace, replace_file),
-    )
+    opened = load_for(task, model, threads=threads) if task else load(model, threads=threads)
+    if opened.task == "correct":
+        return opened.with_options(
+            threshold=threshold,
+            protect=protected_words(protect, protect_file),
+            replace=replacements(replace, replace_file),
+        )
+    if threshold is not None or protect or protect_file or replace or replace_file:
+        raise InputError(
+            f"--threshold, --protect and --replace are for correctors, and {opened.name} is a "
+            f"{opened.task} model. Leave them out."
+        )
+    return opened

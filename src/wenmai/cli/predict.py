@@ -28,9 +28,7 @@ def predict(
     threads: options.Threads = None,
 ) -> None:
     """Write each record as a JSON line, with the model's result added as "prediction"."""
-    corrector = options.open_corrector(
-        model, threads, threshold, protect, protect_file, replace, replace_file
-    )
+    corrector = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
     name = display_name(file)
     with (
         read_with_progress(file, prints=not out) as pieces,

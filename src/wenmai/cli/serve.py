@@ -41,7 +41,7 @@ def serve(
 
     server.serve(
         [
-            options.open_corrector(name, threads, threshold, protect, protect_file, replace, replace_file)
+            options.open_model(name, threads, threshold, protect, protect_file, replace, replace_file)
             for name in dict.fromkeys(models or bundled_models())
         ],
         host=host,

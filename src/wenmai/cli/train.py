@@ -1,59 +1,74 @@
-"""`wenmai train` and `wenmai export`. The defaults live in wenmai.training.options."""
+"""`wenmai train` and `wenmai export`. Each task's command is made from its options class."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature
 from pathlib import Path
-from typing import Annotated
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
-from typer import Argument, Option
+from typer.core import TyperGroup
 
 import wenmai
 
-Out = Annotated[Path, Option(help="The model folder to write. A model already there is moved aside.")]
+if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
 
 
-def train(
-    context: typer.Context,
-    task: Annotated[str, Argument(help="correct")],
-    files: Annotated[list[Path], Argument(help="Pairs of sentences (TSV, CSV, JSON), clean text, or both.")],
-    out: Out,
-    dev: Annotated[
-        Path | None, Option(help="Pick the best weights on this file. Default: a tenth of FILES.")
-    ] = None,
-    arch: Annotated[str | None, Option(help="mlm or mdcspell. Default: the base's, or mlm.")] = None,
-    base: Annotated[
-        str | None, Option(help="A bundled model, a folder or a Hub checkpoint. Default: corrector.")
-    ] = None,
-    minutes: Annotated[float | None, Option(help="A budget that the schedule fits itself to.")] = None,
-    resume: Annotated[
-        bool, Option("--resume", help="Go on with the interrupted run of this same command.")
-    ] = False,
-    epochs: Annotated[float | None, Option(help="Passes over the data, at most.")] = None,
-    learning_rate: Annotated[float | None, Option(help="The peak rate.")] = None,
-    batch_tokens: Annotated[int | None, Option(help="Tokens in a batch.")] = None,
-    dropout: Annotated[float | None, Option(help="Dropout in the encoder.")] = None,
-    retain: Annotated[
-        float | None, Option(help="The base's share in the saved weights, against forgetting.")
-    ] = None,
-    patience: Annotated[int | None, Option(help="Stop after this many dev scores below the best.")] = None,
-    mask: Annotated[float | None, Option(help="The share of correct characters to mask.")] = None,
-    simulate: Annotated[
-        float | None, Option(help="The share of pairs also used with simulated errors.")
-    ] = None,
-    rehearse: Annotated[float | None, Option(help="The share of general text, against forgetting.")] = None,
-    threshold: Annotated[
-        float | None, Option(help="The model's default threshold. Default: the base's.")
-    ] = None,
-    seed: Annotated[int | None, Option(help="Seeds the dev split, the errors and the order.")] = None,
-    device: Annotated[str | None, Option(help="auto, cpu or cuda.")] = None,
-    threads: Annotated[int | None, Option(help="CPU threads to use. Default: all.")] = None,
-) -> None:
-    """Train a model on your own text."""
-    wenmai.train(**context.params)
+def _parameter(name: str, field: "FieldInfo") -> Parameter:
+    """Every default is None here, so that the options class decides what an absent option means."""
+    kind: Any = field.annotation
+    if get_origin(kind) in (Union, UnionType):
+        kind = next(each for each in get_args(kind) if each is not NoneType)
+    flag, metavar = "--" + name.replace("_", "-"), None
+    if get_origin(kind) is Literal:
+        kind, metavar = str, "|".join(get_args(kind))
+    elif get_origin(kind) in (list, tuple):
+        kind = list[Path] if get_args(kind)[0] is Path else list[str]
+    elif kind is bool and field.default is not False:
+        flag += f"/--no-{flag[2:]}"
+    option = typer.Option(flag, help=field.description, metavar=metavar, show_default=False)
+    default = Parameter.empty if field.is_required() else None
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
+
+
+def _command(task: str) -> Callable[..., None]:
+    from wenmai.training.tasks import options_of, run_task
+
+    def train(files: list[Path], **given: Any) -> None:
+        run_task(task, files, {name: value for name, value in given.items() if value != []})
+
+    options = options_of(task)
+    files = Parameter("files", Parameter.KEYWORD_ONLY, annotation=Annotated[list[Path], typer.Argument()])
+    parameters = [files, *(_parameter(*field) for field in options.model_fields.items())]
+    train.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    train.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    train.__doc__ = options.__doc__
+    return train
+
+
+class _Tasks(TyperGroup):
+    """Builds a task's command when it is asked for: all their options would slow every start."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        from wenmai.training.tasks import OPTIONS
+
+        return list(OPTIONS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(cmd_name)(_command(cmd_name))
+        return typer.main.get_command(single)
+
+
+tasks = typer.Typer(cls=_Tasks, help="Train a model on your own text.", no_args_is_help=True)
 
 
 def export(
-    checkpoint: Annotated[str, Argument(help="A folder or Hub name of a BERT masked-LM checkpoint.")],
-    out: Out,
+    checkpoint: Annotated[str, typer.Argument(help="A folder or Hub name of a BERT masked-LM checkpoint.")],
+    out: Annotated[
+        Path, typer.Option(help="The model folder to write. A model already there is moved aside.")
+    ],
 ) -> None:
     """Make a corrector from a Transformers checkpoint, with no training."""
     wenmai.export(checkpoint, out=out)

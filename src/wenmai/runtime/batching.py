@@ -1,12 +1,18 @@
 """Grouping inputs so that little time goes on padding and memory stays flat."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from wenmai.runtime.graph import Graph
+
 T = TypeVar("T")
+
+_BATCH_TOKENS = 512  # a batch's activations then stay in one core's cache
+_PADDING_WORTH_A_BATCH = 32  # starting a batch costs about as much as this many tokens
 
 
 def chunks(items: Iterable[T], size_of: Callable[[T], int], limit: int) -> Iterator[list[T]]:
@@ -47,3 +53,18 @@ def pad(rows: Sequence[Sequence[int]], filler: int = 0) -> NDArray[np.int64]:
 def token_feeds(rows: Sequence[Sequence[int]]) -> dict[str, NDArray[np.int64]]:
     """The inputs of every graph that reads tokens."""
     return {"ids": pad(rows), "lengths": np.array([len(row) for row in rows], np.int64)}
+
+
+def prediction_batches(lengths: Sequence[int]) -> list[list[int]]:
+    return batches_by_length(lengths, _BATCH_TOKENS, most_padding=_PADDING_WORTH_A_BATCH)
+
+
+def run_rows(graph: "Graph", rows: Sequence[Sequence[int]]) -> list[tuple[NDArray[Any], ...]]:
+    """Each row's part of each output, in order. An output with a place for each token keeps its padding."""
+    batches = prediction_batches([len(row) for row in rows])
+    results: list[tuple[NDArray[Any], ...]] = [()] * len(rows)
+    outputs = graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
+    for batch, arrays in zip(batches, outputs, strict=True):
+        for index, *parts in zip(batch, *arrays, strict=True):
+            results[index] = tuple(parts)
+    return results

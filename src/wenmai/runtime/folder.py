@@ -10,12 +10,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from wenmai.errors import InputError, ModelError
 from wenmai.text.files import StrPath
+
+if TYPE_CHECKING:
+    from wenmai.runtime.graph import OnnxGraph
+
+Shape = TypeVar("Shape", bound=BaseModel)
 
 FORMAT = 1
 MANIFEST = "wenmai.json"
@@ -27,8 +32,8 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]  # no path,
 
 
 class Featuriser(BaseModel):
-    kind: Literal["tokenizer"] = "tokenizer"
-    file: FileName = "tokenizer.json"
+    kind: str = "tokenizer"
+    file: FileName | None = "tokenizer.json"
 
 
 class Manifest(BaseModel):
@@ -65,6 +70,21 @@ class ModelFolder:
         if hashlib.sha256(data).hexdigest() != self.manifest.sha256.get(file):
             raise self.damaged(f"{file} is not the file that was saved")
         return data
+
+    def settings(self, shape: type[Shape]) -> Shape:
+        try:
+            return shape.model_validate(self.manifest.settings)
+        except ValidationError as error:
+            raise self.damaged(describe(error)) from error
+
+    def graph(self, name: str = "main", *, threads: int | None, device: str) -> "OnnxGraph":
+        from wenmai.runtime.graph import OnnxGraph
+
+        if name not in self.manifest.graphs:
+            raise self.damaged(f"it names no {name} graph")
+        return OnnxGraph(
+            self.read(self.manifest.graphs[name]), str(self.path), threads=threads, device=device
+        )
 
 
 def _damaged(path: Path, fault: str) -> ModelError:
@@ -141,10 +161,17 @@ def check_destination(path: Path) -> None:
 
 
 def write_folder(path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Path | None:
-    """Save a model. One that was at `path` moves aside, and its new place is returned."""
+    """Save a model. One that was at `path` moves aside, and its new place is returned.
+
+    The graphs, featuriser and weights get checksums, as does any other file that `manifest.sha256` names.
+    """
     check_destination(path)
     path = path.resolve()
-    used = [*manifest.graphs.values(), manifest.featuriser.file, *filter(None, [manifest.weights])]
+    used = [
+        *manifest.graphs.values(),
+        *filter(None, [manifest.featuriser.file, manifest.weights]),
+        *manifest.sha256,
+    ]
     sums = {name: hashlib.sha256(files[name]).hexdigest() for name in used}
     description = manifest.model_copy(update={"sha256": sums}).model_dump_json(indent=2) + "\n"
     draft, previous = path.with_name(f".{path.name}-{uuid.uuid4().hex[:12]}.tmp"), None

@@ -1,16 +1,31 @@
 """What the models of all tasks have in common."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Generic, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
+from wenmai.data.columns import Columns
 from wenmai.errors import InputError
 from wenmai.runtime.batching import chunks
+from wenmai.text.files import StrPath
+
+if TYPE_CHECKING:
+    from wenmai.runtime.folder import ModelFolder
 
 Input = TypeVar("Input")
 Result = TypeVar("Result")
 
 CHUNK_CHARACTERS = 30_000  # enough to sort into batches of like length, and about a second of work
+
+
+class Report(Protocol):
+    """A task's scores, which are a frozen dataclass."""
+
+    def table(self) -> str:
+        """For the terminal, with a final line break."""
+
+    def rows(self) -> Sequence[Sequence[object]]:
+        """For CSV, the header first."""
 
 
 class Model(ABC, Generic[Input, Result]):
@@ -20,6 +35,17 @@ class Model(ABC, Generic[Input, Result]):
     input_type: ClassVar[Any]
     result_type: ClassVar[Any]
     name: str
+
+    @classmethod
+    def of(cls, folder: "ModelFolder", *, threads: int | None, device: str) -> Self:
+        raise NotImplementedError
+
+    def read_examples(self, file: StrPath, columns: Columns) -> Sequence[Any]:
+        """A labelled file, as `evaluate` takes it."""
+        raise NotImplementedError
+
+    def evaluate(self, examples: Sequence[Any]) -> Report:
+        raise NotImplementedError
 
     @abstractmethod
     def _predict(self, inputs: list[Input]) -> list[Result]: ...

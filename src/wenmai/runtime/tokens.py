@@ -25,11 +25,12 @@ class Tokens:
         self._tokenizer.no_padding()
         self._tokenizer.encode_special_tokens = True
         self.ids: dict[str, int] = self._tokenizer.get_vocab()
+        self.special_count: int = self._tokenizer.num_special_tokens_to_add(False)
         self.names = {number: token for token, number in self.ids.items()}
 
     @classmethod
     def of(cls, folder: ModelFolder) -> "Tokens":
-        file = folder.manifest.featuriser.file
+        file = folder.manifest.featuriser.file or "tokenizer.json"
         definition = folder.read(file)
         try:
             return cls(definition.decode())
@@ -41,4 +42,11 @@ class Tokens:
         if len(texts) < 8:  # waking the library's threads would take longer than the work
             return [self._tokenizer.encode(passable(text)) for text in texts]
         encodings: list[Encoding] = self._tokenizer.encode_batch([passable(text) for text in texts])
+        return encodings
+
+    def encode_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
+        """Each pair as one row, laid out as the encoder learnt it, with `type_ids`."""
+        encodings: list[Encoding] = self._tokenizer.encode_batch(
+            [(passable(a), passable(b)) for a, b in pairs]
+        )
         return encodings

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 _LINE = re.compile("[^\n\r\v\f\x85\u2028\u2029]+")
 _SENTENCE_END = re.compile("[。！？!?]+[”’」』）)\"']*")
+_CLAUSE_END = re.compile(r"[，；;]|,(?!\d)")
 
 
 class Window(NamedTuple):
@@ -17,24 +18,40 @@ class Window(NamedTuple):
     own_end: int
 
 
+def _joined(text: str, start: int, stop: int, ends: re.Pattern[str], up_to: int) -> Iterator[tuple[int, int]]:
+    """`start:stop` cut after each of `ends`, with neighbours joined while they fit in `up_to`."""
+    end = start
+    while end < stop:
+        found = ends.search(text, end, stop)
+        following = found.end() if found else stop
+        if following - start > up_to and end > start:
+            yield start, end
+            start = end
+        end = following
+    yield start, end
+
+
 def sentences(text: str, *, join_up_to: int = 0) -> Iterator[tuple[int, int]]:
     """The spans of the sentences. Neighbours on one line are joined while they fit in `join_up_to`."""
     for line in _LINE.finditer(text):
-        start = end = line.start()
-        while end < line.end():
-            stop = _SENTENCE_END.search(text, end, line.end())
-            following = stop.end() if stop else line.end()
-            if following - start > join_up_to and end > start:
-                yield start, end
-                start = end
-            end = following
-        yield start, end
+        yield from _joined(text, *line.span(), _SENTENCE_END, join_up_to)
 
 
-def windows(text: str, *, longest: int, join_up_to: int = 0) -> Iterator[Window]:
-    """Windows of at most `longest` characters. Each character but line breaks is owned by exactly one."""
-    context = longest // 8
-    for start, end in sentences(text, join_up_to=min(join_up_to, longest)):
+def windows(text: str, *, longest: int, join_up_to: int = 0, at_clauses: bool = False) -> Iterator[Window]:
+    """Windows of at most `longest` characters. Each character but line breaks is owned by exactly one.
+
+    A longer sentence is read in overlapping windows or, with `at_clauses`, first cut at its commas.
+    """
+    context, pieces = longest // 8, sentences(text, join_up_to=min(join_up_to, longest))
+    if at_clauses:
+        pieces = (
+            piece
+            for start, end in pieces
+            for piece in (
+                _joined(text, start, end, _CLAUSE_END, longest) if end - start > longest else [(start, end)]
+            )
+        )
+    for start, end in pieces:
         length = end - start
         parts = 1 if length <= longest else -(-length // (longest - 2 * context))
         for part in range(parts):

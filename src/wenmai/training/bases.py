@@ -3,13 +3,20 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import safetensors.torch
 import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoTokenizer, BertConfig, BertForMaskedLM
+from transformers import (
+    CONFIG_MAPPING,
+    AutoConfig,
+    AutoModel,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoTokenizer,
+)
 
 from wenmai.errors import ModelError
 from wenmai.runtime.folder import MANIFEST, ModelFolder, locate, open_folder
@@ -17,15 +24,22 @@ from wenmai.runtime.tokens import Tokens
 from wenmai.text.files import StrPath
 from wenmai.training.export.graph import dequantise
 
-ENCODER = "base."  # in every task's network, the Transformers model is the attribute `base`
+Form = Literal["bare", "masked", "causal"]
+
+_LOADERS: dict[Form, Any] = {
+    "bare": AutoModel,
+    "masked": AutoModelForMaskedLM,
+    "causal": AutoModelForCausalLM,
+}
 _ATTENTION = "eager"  # on a CPU, at sentence length, five times as fast as the flash kernel's backward pass
+_NO_HEAD = ".transform."  # a masked LM can do without these weights, as its output layer is its embeddings
 
 
 @dataclass
 class Base:
-    model: BertForMaskedLM
+    model: Any  # a Transformers model
     tokens: Tokens
-    has_head: bool
+    has_head: bool  # trained weights for the language-model head
     folder: ModelFolder | None = None
     weights: Mapping[str, Tensor] = field(default_factory=dict)  # all that a folder holds, heads too
 
@@ -37,8 +51,14 @@ class Base:
             self.model.resize_token_embeddings(max(self.tokens.ids.values()) + 1)
 
     def config(self) -> dict[str, Any]:
+        """For a manifest's architecture["encoder"], which lets its folder be a base in turn."""
         described: dict[str, Any] = self.model.config.to_diff_dict()
         return described
+
+    def vectors(self) -> Tensor:
+        """A copy of the token embeddings: [tokens, width]."""
+        table: Tensor = self.model.get_input_embeddings().weight.detach().clone()
+        return table
 
 
 def weights_of(module: nn.Module) -> dict[str, Tensor]:
@@ -56,60 +76,80 @@ def restore(module: nn.Module, weights: Mapping[str, Tensor], prefix: str = "") 
     return [name for name, parameter in module.named_parameters() if parameter not in loaded]
 
 
-def _from_folder(folder: ModelFolder) -> Base:
+def _without_pooler(model: Any) -> Any:
+    if hasattr(model.base_model, "pooler"):  # no head reads it, and many checkpoints lack it
+        model.base_model.pooler = None
+    return model
+
+
+def _build(described: Mapping[str, Any], form: Form, folder: ModelFolder) -> Any:
+    if "model_type" not in described:
+        raise ModelError(f"{folder.name}: it holds no Transformer to start from. Choose another --base.")
+    try:
+        kind = CONFIG_MAPPING[described["model_type"]]
+        # Only its own fields: others, such as a kernel's name, would have Transformers fetch code.
+        known = kind().to_diff_dict()
+        config = kind.from_dict({name: value for name, value in described.items() if name in known})
+        return _without_pooler(_LOADERS[form].from_config(config, attn_implementation=_ATTENTION))
+    except (KeyError, TypeError, ValueError) as error:
+        raise ModelError(f"{folder.name}: its encoder can't be built as a {form} model.") from error
+
+
+def _from_folder(folder: ModelFolder, form: Form) -> Base:
     manifest = folder.manifest
+    model = _build(manifest.architecture.get("encoder", {}), form, folder)
     if manifest.weights:
         weights = safetensors.torch.load(folder.read(manifest.weights))
     else:
         weights = dequantise(folder.read(manifest.graphs["main"]))
-    # Only BERT's own fields: others, such as an attention kernel's name, would have Transformers fetch code.
-    described, known = manifest.architecture.get("encoder", {}), BertConfig().to_diff_dict()
-    fields = {name: value for name, value in described.items() if name in known}
-    model = BertForMaskedLM(BertConfig.from_dict(fields, attn_implementation=_ATTENTION))
-    has_head = manifest.architecture.get("transform", True)
-    missing = [name for name in restore(model, weights, ENCODER) if has_head or ".transform." not in name]
-    if missing:
-        raise folder.damaged(f"it has no weight {missing[0]}")
-    return Base(model, Tokens.of(folder), has_head, folder, weights)
+    # Each task's network holds the Transformers model at a place of its own.
+    last = [name for name, _ in model.base_model.named_parameters()][-1]
+    prefix = next((name.removesuffix(last) for name in weights if name.endswith(last)), "")
+    headless = restore(model, weights, prefix.removesuffix(f"{model.base_model_prefix}."))
+    lost = restore(model.base_model, weights, prefix)
+    table = model.get_input_embeddings().weight
+    stored_as_output = form != "bare" and not any(model.get_parameter(name) is table for name in headless)
+    if lost := [n for n in lost if not (stored_as_output and model.base_model.get_parameter(n) is table)]:
+        raise folder.damaged(f"it has no weight {lost[0]}")
+    return Base(model, Tokens.of(folder), not any(_NO_HEAD in name for name in headless), folder, weights)
 
 
-def _from_checkpoint(path: str, name: str) -> Base:
+def _from_checkpoint(path: str, name: str, form: Form) -> Base:
     try:
         config = AutoConfig.from_pretrained(path, trust_remote_code=False)
-        if config.model_type != "bert":
-            raise ModelError(f"{name}: a corrector needs a BERT, and this is a {config.model_type}.")
-        loaded: Any = BertForMaskedLM.from_pretrained(
+        if type(config) not in _LOADERS[form]._model_mapping or config.is_encoder_decoder:
+            raise ModelError(f"{name}: a {config.model_type} can't be used as a {form} model here.")
+        model, loading = _LOADERS[form].from_pretrained(
             path,
+            trust_remote_code=False,
             use_safetensors=True,
             dtype="float32",
             attn_implementation=_ATTENTION,
             output_loading_info=True,
         )
-        tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False)
-    except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False).backend_tokenizer
+    except (OSError, ValueError, RuntimeError, AttributeError, safetensors.SafetensorError) as error:
         raise ModelError(
             f"{name}: not a checkpoint with config.json, a tokenizer and model.safetensors "
             f"(pickled .bin weights are never read): {str(error).splitlines()[0]}"
         ) from error
-    model, loading = loaded
     missing = sorted(loading["missing_keys"])
-    if lost := [key for key in missing if not key.startswith("cls.")]:
+    inside = "" if model.base_model is model else f"{model.base_model_prefix}."
+    if lost := [key for key in missing if key.startswith(inside) and "pooler" not in key]:
         raise ModelError(f"{name}: the checkpoint has no weight {lost[0]}.")
-    return Base(
-        model,
-        Tokens(tokenizer.backend_tokenizer.to_str()),
-        has_head=not any(".transform." in key for key in missing),
-    )
+    has_head = not any(_NO_HEAD in key for key in missing)
+    return Base(_without_pooler(model), Tokens(tokenizer.to_str()), has_head)
 
 
-def load_base(name: StrPath, *, dropout: float = 0) -> Base:
+def load_base(name: StrPath, *, form: Form = "masked", dropout: float = 0) -> Base:
+    """`form` is the head that the model comes with: none, a masked LM's or a causal LM's."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     path = locate(name)
     base = (
-        _from_folder(open_folder(path))
+        _from_folder(open_folder(path), form)
         if (path / MANIFEST).exists()
-        else _from_checkpoint(str(path), os.fspath(name))
+        else _from_checkpoint(str(path), os.fspath(name), form)
     )
     for layer in base.model.modules():
         if isinstance(layer, nn.Dropout):

@@ -13,6 +13,7 @@ from torch import nn
 
 from wenmai.errors import InputError
 from wenmai.runtime.graph import Feeds
+from wenmai.training.adversary import pushed_embeddings
 from wenmai.training.bases import restore, weights_of
 from wenmai.training.checkpoint import (
     LogRow,
@@ -25,7 +26,7 @@ from wenmai.training.checkpoint import (
 from wenmai.training.machine import precision, prepare_machine
 from wenmai.training.options import Options
 from wenmai.training.progress import progress_bar
-from wenmai.training.schedule import Schedule, rate_factor
+from wenmai.training.schedule import Schedule, learning_rate
 
 CHECKPOINT_SECONDS = 60
 _LOG_STEPS = 20
@@ -37,6 +38,24 @@ class Data(Protocol):
 
     def feeds(self, batch: Any, random: Random) -> Feeds:
         """The network's arguments for a batch. "lengths" counts each row's tokens."""
+
+
+def _parameter_groups(network: nn.Module) -> list[dict[str, Any]]:
+    """Matrices decay. A module's `rate_factor` scales its rate, unless one inside it has its own."""
+    factors = {
+        parameter: module.rate_factor
+        for module in network.modules()
+        if hasattr(module, "rate_factor")
+        for parameter in module.parameters()
+    }
+    groups: dict[tuple[Any, bool], list[nn.Parameter]] = {}
+    for parameter in network.parameters():
+        if parameter.requires_grad:
+            groups.setdefault((factors.get(parameter, 1), parameter.ndim > 1), []).append(parameter)
+    return [
+        {"params": parameters, "factor": factor, "weight_decay": 0.01 * decays}
+        for (factor, decays), parameters in groups.items()
+    ]
 
 
 class Run:
@@ -58,11 +77,12 @@ class Run:
         self.accelerator = Accelerator(cpu=device == "cpu", mixed_precision=precision(device))
         self._start = weights_of(network) if options.retain else {}
         self._best: Tensors = {}
-        decayed = [parameter for parameter in network.parameters() if parameter.ndim > 1]
-        others = [parameter for parameter in network.parameters() if parameter.ndim <= 1]
-        groups = [{"params": decayed, "weight_decay": 0.01}, {"params": others, "weight_decay": 0}]
         network.to(self.accelerator.device)
-        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), eps=1e-7, fused=True)
+        self._trained = {name: each for name, each in network.named_parameters() if each.requires_grad}
+        self._average = {name: w.detach().clone() for name, w in self._trained.items() if options.average}
+        self._optimiser = torch.optim.AdamW(
+            _parameter_groups(network), betas=(0.9, 0.98), eps=1e-7, fused=True
+        )
         self._prepared, self._optimiser = self.accelerator.prepare(network, self._optimiser)
         self._path = checkpoint_path(options.out)
         self.state = State(fingerprint=fingerprint)
@@ -81,15 +101,19 @@ class Run:
             )
         self.state, self._best = state, groups.pop("best")
         restore(self._network, groups.pop("weights"))
+        for name, average in groups.pop("average", {}).items():
+            self._average[name].copy_(average)
         moments = {int(number): tensors for number, tensors in groups.items()}
         self._optimiser.load_state_dict({**self._optimiser.state_dict(), "state": moments})
 
     def _save(self) -> None:
         self.state.seconds = self._elapsed()
         moments = {str(number): tensors for number, tensors in self._optimiser.state_dict()["state"].items()}
-        save_checkpoint(
-            self._path, self.state, {"weights": weights_of(self._network), "best": self._best, **moments}
-        )
+        weights = {"weights": self._weights(), "best": self._best, "average": self._average}
+        save_checkpoint(self._path, self.state, weights | moments)
+
+    def _weights(self) -> Tensors:
+        return {name: parameter.detach().cpu().clone() for name, parameter in self._trained.items()}
 
     def _batches(self, batches: Sequence[Any]) -> Iterator[tuple[Feeds, float]]:
         """Endless batches from where the run stands, each with the epochs done once it is learnt."""
@@ -110,27 +134,31 @@ class Run:
     def _step(self, feeds: Feeds, rate: float) -> float:
         torch.manual_seed(self._options.seed * 1_000_003 + self.state.step)  # for dropout
         for group in self._optimiser.param_groups:
-            group["lr"] = rate
-        device = self.accelerator.device
-        loss = self._prepared.train()(
-            **{name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
-        )
+            group["lr"] = rate * group["factor"]
+        inputs = {name: torch.from_numpy(array).to(self.accelerator.device) for name, array in feeds.items()}
+        loss = self._prepared.train()(**inputs)
         if not math.isfinite(value := float(loss.detach())):
             raise InputError(f"The loss became {value} at step {self.state.step}. Lower --learning-rate.")
         self.accelerator.backward(loss)
+        if self._options.adversarial:
+            with pushed_embeddings(self._network, self._options.adversarial):
+                self.accelerator.backward(self._prepared(**inputs))
         self.accelerator.clip_grad_norm_(self._network.parameters(), 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
         self.state.step += 1
+        decay = min(self._options.average, self.state.step / (self.state.step + 9))  # so the start fades
+        for name, average in self._average.items():
+            average.lerp_(self._trained[name].detach(), 1 - decay)
         self.state.tokens += int(feeds["lengths"].sum())
         return value
 
     def _evaluate(self) -> float:
         """Score the weights as they would be saved, and keep them if they are the best so far."""
-        trained = weights_of(self._network)
-        candidate = trained | {
-            name: trained[name].lerp(start, self._options.retain) for name, start in self._start.items()
-        }
+        trained = self._weights()
+        candidate = trained | {name: average.cpu().clone() for name, average in self._average.items()}
+        if retain := self._options.retain:
+            candidate = {name: weight.lerp(self._start[name], retain) for name, weight in candidate.items()}
         restore(self._network, candidate)
         self._network.eval()
         with self.accelerator.autocast():
@@ -167,7 +195,7 @@ class Run:
         with progress_bar() as show:
             while not schedule.finished(done, state.scores()):
                 feeds, epochs = next(batches)
-                rate = options.learning_rate * rate_factor(done, state.step)
+                rate = learning_rate(options, done, state.step)
                 losses.append(self._step(feeds, rate))
                 before, done = done, schedule.progress(epochs, self._elapsed())
                 score = self._evaluate() if schedule.evaluates_between(before, done) else None

@@ -1,51 +1,70 @@
-"""The options of `wenmai train` and `wenmai.train`. Free of PyTorch, so a wrong one is refused at once."""
+"""The options that all tasks share. Free of PyTorch, so a wrong one is refused at once."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from wenmai.errors import InputError
-from wenmai.runtime.folder import describe
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 
 class Options(BaseModel):
-    """What every task takes."""
+    """Each field is a keyword of `wenmai.train` and an option of `wenmai train`, with its help."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    out: Path
-    dev: Path | None = None
-    base: str | Path = "encoder-small"
-    minutes: float | None = Field(None, gt=0)
-    epochs: float | None = Field(None, gt=0)
-    learning_rate: float = Field(2e-4, gt=0)
-    batch_tokens: int = Field(1024, ge=16)
-    dropout: float = Field(0, ge=0, lt=1)
-    retain: float = Field(0, ge=0, lt=1)
-    patience: int = Field(4, ge=1)
-    seed: int = Field(0, ge=0, lt=2**31)
-    device: Literal["auto", "cpu", "cuda"] = "auto"
-    threads: int | None = Field(None, ge=1)
-    resume: bool = False
+    out: Path = Field(description="The model folder to write. A model already there is moved aside.")
+    dev: Path | None = Field(
+        default=None, description="Pick the best weights on this file. Default: a part of FILES."
+    )
+    base: str | Path = Field(
+        default="encoder-small", description="A bundled model, a folder or a Hub checkpoint to start from."
+    )
+    minutes: float | None = Field(
+        default=None, gt=0, description="A budget that the schedule fits itself to."
+    )
+    resume: bool = Field(default=False, description="Go on with the interrupted run of this same command.")
+    epochs: float | None = Field(default=None, gt=0, description="Passes over the data, at most.")
+    learning_rate: float = Field(default=2e-4, gt=0, description="The peak rate.")
+    warmup_steps: int | None = Field(default=None, ge=1, description="The step at which the rate peaks.")
+    decay_steps: int | None = Field(
+        default=None, ge=1, description="The step by which the rate has fallen. Default: the last."
+    )
+    final_rate: float = Field(default=0, ge=0, description="The rate that it falls to.")
+    batch_tokens: int = Field(default=1024, ge=16, description="Tokens in a batch.")
+    dropout: float = Field(default=0, ge=0, lt=1, description="Dropout in the encoder.")
+    adversarial: float = Field(
+        default=0, ge=0, description="FGM: the size of the push on the embeddings. Doubles a step's time."
+    )
+    average: float = Field(
+        default=0, ge=0, lt=1, description="Keep a moving average of the weights, with this decay a step."
+    )
+    retain: float = Field(
+        default=0, ge=0, lt=1, description="The base's share in the saved weights, against forgetting."
+    )
+    evaluations: int = Field(default=8, ge=1, description="Times in a run that the dev set is scored.")
+    patience: int = Field(default=4, ge=1, description="Stop after this many dev scores below the best.")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="Seeds the dev split, the noise and the order.")
+    device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where to train.")
+    threads: int | None = Field(default=None, ge=1, description="CPU threads to use. Default: all.")
+
+    @model_validator(mode="after")
+    def _decay_follows_warm_up(self) -> Self:
+        if self.decay_steps and self.decay_steps <= (self.warmup_steps or self.decay_steps):
+            raise ValueError("decay_steps needs a smaller warmup_steps")
+        return self
+
+    def with_defaults(self, **values: Any) -> Self:
+        """These options, with `values` for those that are not yet set."""
+        unset = {name: value for name, value in values.items() if name not in self.model_fields_set}
+        return self.model_copy(update=unset)
 
 
-class CorrectOptions(Options):
-    base: str | Path = "corrector"
-    arch: Literal["mlm", "mdcspell"] | None = None
-    mask: float = Field(0.08, ge=0, le=0.5)
-    simulate: float = Field(0.5, ge=0, le=1)
-    rehearse: float | None = Field(None, ge=0, le=0.9)
-    threshold: float | None = Field(None, ge=0, le=1)
+class EncoderOptions(Options):
+    """For the tasks that put a head on any Transformers encoder."""
 
-
-def parse_options(task: str, options: Mapping[str, Any]) -> CorrectOptions:
-    if task != "correct":
-        raise InputError(f"There is no task {task!r} to train. The tasks are: correct.")
-    try:
-        return CorrectOptions.model_validate(
-            {name: value for name, value in options.items() if value is not None}
-        )
-    except ValidationError as error:
-        raise InputError(f"Option {describe(error)}.") from error
+    layers: int | None = Field(default=None, ge=1, description="Keep only the base's first layers.")
+    freeze: int = Field(
+        default=0, ge=0, description="Leave the embeddings and this many layers untrained, which is quicker."
+    )
+    layer_decay: float = Field(
+        default=1, gt=0, le=1, description="Each layer's learning rate as a share of the one above it."
+    )

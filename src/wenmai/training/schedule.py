@@ -4,20 +4,25 @@ from collections.abc import Sequence
 
 from wenmai.training.options import Options
 
-_EVALUATIONS = 8
 _WARM_UP = 0.05
 _EXPORT_SECONDS = 35  # kept back from --minutes, with the time to score the last weights and their export
 _MOST_EPOCHS = 30
 
 
-def rate_factor(done: float, step: int) -> float:
-    """A linear rise and a linear fall to zero. The rise also ends after 200 steps."""
-    return min(max(done / _WARM_UP, (step + 1) / 200), (1 - done) / (1 - _WARM_UP), 1)
+def learning_rate(options: Options, done: float, step: int) -> float:
+    """A linear rise and a linear fall. Unless their steps are given, they fit the run's length."""
+    if warm_up := options.warmup_steps:
+        rise = (step + 1) / warm_up
+        left = 1 - (step + 1 - warm_up) / (options.decay_steps - warm_up) if options.decay_steps else 1 - done
+    else:
+        rise, left = max(done / _WARM_UP, (step + 1) / 200), (1 - done) / (1 - _WARM_UP)
+    falling = options.final_rate + (options.learning_rate - options.final_rate) * min(max(left, 0), 1)
+    return min(options.learning_rate * rise, falling)
 
 
 class Schedule:
     def __init__(self, options: Options, *, steps_an_epoch: int, evaluation_seconds: float = 0) -> None:
-        self._patience = options.patience
+        self._patience, self._evaluations = options.patience, options.evaluations
         unbudgeted = min(max(3, 300 / steps_an_epoch), _MOST_EPOCHS)
         self._epochs = options.epochs or (_MOST_EPOCHS if options.minutes else unbudgeted)
         budget = 60 * options.minutes if options.minutes else float("inf")
@@ -28,7 +33,7 @@ class Schedule:
         return min(max(epochs / self._epochs, seconds / self._seconds), 1)
 
     def evaluates_between(self, before: float, after: float) -> bool:
-        return int(before * _EVALUATIONS) < int(after * _EVALUATIONS)
+        return int(before * self._evaluations) < int(after * self._evaluations)
 
     def finished(self, done: float, scores: Sequence[float]) -> bool:
         # The base's own score is left out: a high rate makes things worse before it makes them better.

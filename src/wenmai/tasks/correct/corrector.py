@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
-from wenmai.data.pairs import Pair
+from wenmai.data.columns import Columns
+from wenmai.data.pairs import Pair, read_pairs
 from wenmai.errors import InputError
 from wenmai.runtime.batching import chunks
-from wenmai.runtime.folder import ModelFolder, describe
-from wenmai.runtime.graph import OnnxGraph
+from wenmai.runtime.folder import ModelFolder
 from wenmai.runtime.model import CHUNK_CHARACTERS, Model
 from wenmai.runtime.tokens import Tokens, passable
 from wenmai.tasks.correct.decoder import Draft, decode
@@ -20,6 +20,7 @@ from wenmai.tasks.correct.metrics import Scores, score
 from wenmai.tasks.correct.results import Correction, Edit, apply_edits
 from wenmai.tasks.correct.rules import Locks, Rules
 from wenmai.text.characters import HAN
+from wenmai.text.files import StrPath
 from wenmai.text.script import to_simplified, to_traditional, traditional_lead
 from wenmai.text.windows import Window, windows
 
@@ -31,13 +32,6 @@ JOIN_UP_TO = 64  # short sentences are read together, as each is the other's con
 
 class Settings(BaseModel):
     threshold: float = Field(default=0.5, ge=0, le=1)
-
-    @classmethod
-    def of(cls, folder: ModelFolder) -> "Settings":
-        try:
-            return cls.model_validate(folder.manifest.settings)
-        except ValidationError as error:
-            raise folder.damaged(describe(error)) from error
 
 
 class _Piece(NamedTuple):
@@ -91,12 +85,8 @@ class Corrector(Model[str, Correction]):
 
     @classmethod
     def of(cls, folder: ModelFolder, *, threads: int | None, device: str) -> "Corrector":
-        if "main" not in folder.manifest.graphs:
-            raise folder.damaged("it names no main graph")
-        graph = OnnxGraph(
-            folder.read(folder.manifest.graphs["main"]), str(folder.path), threads=threads, device=device
-        )
-        return cls(folder.name, Network(graph, Tokens.of(folder)), Settings.of(folder).threshold)
+        graph = folder.graph(threads=threads, device=device)
+        return cls(folder.name, Network(graph, Tokens.of(folder)), folder.settings(Settings).threshold)
 
     def with_options(
         self,
@@ -111,8 +101,13 @@ class Corrector(Model[str, Correction]):
         threshold = self.threshold if threshold is None else threshold
         return Corrector(self.name, self.network, threshold, self.rules.extended(protect, replace))
 
-    def evaluate(self, pairs: Sequence[Pair]) -> Scores:
-        return score(pairs, [result.text for result in self.stream(pair.source for pair in pairs)])
+    def read_examples(self, file: StrPath, columns: Columns) -> list[Pair]:
+        if columns != Columns():
+            raise InputError("A corrector's pairs are found by their header. Leave out --text and --label.")
+        return read_pairs(file)
+
+    def evaluate(self, examples: Sequence[Pair]) -> Scores:
+        return score(examples, [result.text for result in self.stream(pair.source for pair in examples)])
 
     def _size_of(self, one: str) -> int:
         if not isinstance(one, str):

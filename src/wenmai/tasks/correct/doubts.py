@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wenmai.runtime.batching import batches_by_length, token_feeds
+from wenmai.runtime.batching import prediction_batches, token_feeds
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.tokens import Tokens
 
@@ -12,8 +12,6 @@ DELETE = "[DELETE]"  # this character is extra
 GAP = "[GAP]"  # a character is missing before this one
 MASK = "[MASK]"
 
-_BATCH_TOKENS = 512  # a batch's activations then stay in one core's cache
-_PADDING_WORTH_A_BATCH = 32  # starting a batch costs about as much as this many tokens
 _LEAST_PROBABILITY = 5e-4
 
 
@@ -52,8 +50,7 @@ class Network:
         return [doubts[row].get(column, Doubt(1, {})).options for row, column in enumerate(columns)]
 
     def _run(self, rows: list[list[int]]) -> Iterator[tuple[int, dict[int, Doubt]]]:
-        lengths = [len(row) for row in rows]
-        batches = batches_by_length(lengths, _BATCH_TOKENS, most_padding=_PADDING_WORTH_A_BATCH)
+        batches = prediction_batches([len(row) for row in rows])
         outputs = self._graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
         names = self._tokens.names
         for batch, arrays in zip(batches, outputs, strict=True):

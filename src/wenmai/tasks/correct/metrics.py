@@ -1,7 +1,7 @@
 """Strict precision, recall and F1 of a corrector."""
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 from wenmai.data.pairs import Pair
 from wenmai.text.alignment import changes
@@ -28,6 +28,31 @@ class Scores:
     clean_changed: float
     sentences: int
     clean_sentences: int
+
+    def _named_rates(self) -> dict[str, tuple[float, ...]]:
+        return {
+            "Sentence detection": astuple(self.sentence_detection),
+            "Sentence correction": astuple(self.sentence_correction),
+            "Character detection": astuple(self.character_detection),
+            "Character correction": astuple(self.character_correction),
+        }
+
+    def rows(self) -> list[list[object]]:
+        return [["measure", "precision", "recall", "f1"], *([k, *v] for k, v in self._named_rates().items())]
+
+    def table(self) -> str:
+        lines = [
+            f"Strict sentence F1: {self.f1:.1f} ({self.sentences:,} sentences)",
+            "",
+            f"{'':20}{'Precision':>11}{'Recall':>11}{'F1':>11}",
+            *(
+                f"{name:20}" + "".join(f"{r:11.1f}" for r in rates)
+                for name, rates in self._named_rates().items()
+            ),
+            "",
+            f"Clean sentences changed: {self.clean_changed:.2f}% of {self.clean_sentences:,}",
+        ]
+        return "\n".join(lines) + "\n"
 
 
 def _percent(part: int, whole: int) -> float:

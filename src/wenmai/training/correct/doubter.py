@@ -5,7 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from wenmai.runtime.graph import Feeds, Outputs
-from wenmai.training.correct.networks import Mlm, in_doubt, real_places
+from wenmai.training.correct.networks import Mlm, in_doubt
+from wenmai.training.encoders.layers import real_places
 
 _OPTIONS = 24
 _SURE_PROBABILITY = 0.97

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import BertForMaskedLM
 
+from wenmai.training.encoders.layers import real_places
+
 IGNORED = -100  # the label of padding, and of a place whose right token is unknown
 
 _SURE_MARGIN = 7  # a token this many logits above every common one skips the output layer
@@ -98,10 +100,6 @@ def places_of(chosen: Tensor) -> Tensor:
     """Flat indices of the chosen places and a few more, as each new count compiles a new matrix product."""
     count = -(-int(chosen.sum()) // 64) * 64
     return chosen.flatten().int().argsort(descending=True, stable=True)[:count]
-
-
-def real_places(ids: Tensor, lengths: Tensor) -> Tensor:
-    return torch.arange(ids.shape[1], device=ids.device) < lengths[:, None]
 
 
 ARCHITECTURES: dict[str, type[Mlm]] = {"mlm": Mlm, "mdcspell": MdcSpell}

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from wenmai.text.words import dictionary
-from wenmai.training.correct.networks import Mlm, places_of, real_places
+from wenmai.training.correct.networks import Mlm, places_of
+from wenmai.training.encoders.layers import real_places
 
 _WEIGHT = 2.0
 

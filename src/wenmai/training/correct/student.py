@@ -4,28 +4,24 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from itertools import islice
-from pathlib import Path
 from random import Random
-from typing import Any
-
-import safetensors.torch
 
 from wenmai.data.pairs import Examples, Pair
 from wenmai.errors import ModelError
-from wenmai.runtime.folder import Manifest, write_folder
+from wenmai.runtime.folder import Manifest
 from wenmai.runtime.graph import Feeds, Graph, OnnxGraph
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.correct.corrector import LONGEST_WINDOW, Corrector, Settings
 from wenmai.tasks.correct.doubts import DELETE, GAP, MASK, Network
 from wenmai.tasks.correct.thresholds import cautious_threshold
 from wenmai.text.characters import characters
-from wenmai.training.bases import ENCODER, Base, restore, weights_of
+from wenmai.training.bases import Base, restore
 from wenmai.training.correct.doubter import Doubter, disagreement
 from wenmai.training.correct.lessons import Course
 from wenmai.training.correct.networks import ARCHITECTURES
 from wenmai.training.correct.rehearsal import general_sentences
 from wenmai.training.export.graph import TorchGraph, export_graph
-from wenmai.training.progress import say
+from wenmai.training.job import GRAPH, WEIGHTS, network_files
 
 _SHORTLIST, _GENERAL_SHORTLIST = 1024, 900
 _LEAST_DEV_FOR_A_THRESHOLD = 300
@@ -50,18 +46,21 @@ class Student:
         threshold: float | None = None,
         texts: Sequence[str] = (),
     ) -> None:
+        if (kind := base.model.config.model_type) != "bert":
+            raise ModelError(f"A corrector's base must be a BERT, and this is a {kind}.")
         if MASK not in base.tokens.ids or base.tokens.ids.keys().isdisjoint(characters()):
             raise ModelError("A corrector's base needs [MASK] and Chinese characters in its vocabulary.")
         if base.model.config.max_position_embeddings < LONGEST_WINDOW + 3:
             raise ModelError(f"A corrector's base must read at least {LONGEST_WINDOW + 3} tokens.")
         self._base, self._threshold_is_given = base, threshold is not None
-        inherited = Settings.of(base.folder) if base.folder else Settings()
+        folder = base.folder if base.folder and base.folder.manifest.task == Corrector.task else None
+        inherited = folder.settings(Settings) if folder else Settings()
         self._threshold = inherited.threshold if threshold is None else threshold
-        self._arch = arch or (base.folder.manifest.architecture.get("name") if base.folder else None) or "mlm"
+        self._arch = arch or (folder.manifest.architecture.get("name") if folder else None) or "mlm"
         self.network = ARCHITECTURES[self._arch](
             base.model, _shortlist(base.tokens, texts), mask_id=base.tokens.ids[MASK], has_head=base.has_head
         )
-        restore(self.network, {name: w for name, w in base.weights.items() if not name.startswith(ENCODER)})
+        restore(self.network, {name: w for name, w in base.weights.items() if not name.startswith("base.")})
 
     def _corrector(self, graph: Graph) -> Corrector:
         return Corrector("student", Network(graph, self._base.tokens), self._threshold)
@@ -77,32 +76,22 @@ class Student:
         labelled = (course.feeds(batch, random) for batch in batches)
         return [{"ids": feeds["ids"], "lengths": feeds["lengths"]} for feeds in labelled]
 
-    def save(
-        self, out: Path, dev: Sequence[Pair], training: dict[str, Any], report: dict[str, bytes]
-    ) -> None:
-        """Export, score the export on `dev`, and write the folder."""
+    def export(self, dev: Sequence[Pair]) -> tuple[Manifest, dict[str, bytes]]:
+        """The folder's content, with the export's scores on `dev`."""
         base, clean = self._base, [pair.target for pair in dev]
         graph, gap = export_graph(Doubter(self.network), self._samples(clean), disagreement)
-        corrector = self._corrector(OnnxGraph(graph, str(out)))
+        corrector = self._corrector(OnnxGraph(graph, "the exported graph"))
         # A network that knows its domain raises fewer false alarms there, and can afford to find more.
         if not self._threshold_is_given and len(clean) >= _LEAST_DEV_FOR_A_THRESHOLD:
             threshold = min(cautious_threshold(corrector, clean, most_changed=0.01), self._threshold)
             corrector = corrector.with_options(threshold=threshold)
         manifest = Manifest(
             task=Corrector.task,
-            graphs={"main": "model.onnx"},
-            weights="model.safetensors",
+            graphs={"main": GRAPH},
+            weights=WEIGHTS,
             settings=Settings(threshold=corrector.threshold).model_dump(),
             architecture={"name": self._arch, "transform": base.has_head, "encoder": base.config()},
-            training=training | {"export_disagreement": round(gap, 5)},
+            training={"export_disagreement": round(gap, 5)},
             scores=asdict(corrector.evaluate(dev)) if dev else {},
         )
-        files = {
-            "model.onnx": graph,
-            "model.safetensors": safetensors.torch.save(weights_of(self.network)),
-            manifest.featuriser.file: base.tokens.definition.encode(),
-        }
-        if previous := write_folder(out, manifest, files | report):
-            say(f"The model that was there is now {previous}")
-        scored = f": strict F1 {manifest.scores['f1']:.1f} on {len(dev):,} dev sentences" if dev else ""
-        say(f"Saved {out}, with threshold {corrector.threshold}{scored}")
+        return manifest, network_files(self.network, graph, base.tokens)

@@ -33,7 +33,9 @@ class TorchGraph:
                 outputs = self._module(
                     **{name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
                 )
-            yield [output.cpu().numpy() for output in outputs]
+            yield [
+                (output.float() if output.is_floating_point() else output).cpu().numpy() for output in outputs
+            ]
 
 
 def _run_and_watch(

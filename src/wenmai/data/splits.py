@@ -1,0 +1,21 @@
+"""The automatic dev split."""
+
+from collections.abc import Callable, Hashable, Sequence
+from math import ceil
+from random import Random
+from typing import TypeVar
+
+from wenmai.errors import InputError
+
+T = TypeVar("T")
+
+
+def hold_out(
+    items: Sequence[T], key: Callable[[T], Hashable], *, seed: int, share: float = 0.1, most: int = 2000
+) -> tuple[list[T], list[T]]:
+    """The training and dev items. Dev has `share` of the keys, up to `most`; no key is on both sides."""
+    keys = list(dict.fromkeys(map(key, items)))
+    if len(keys) < 2:
+        raise InputError("Training needs at least two different examples or groups, or a --dev file.")
+    held = set(Random(seed).sample(keys, min(ceil(len(keys) * share), most, len(keys) - 1)))
+    return [item for item in items if key(item) not in held], [item for item in items if key(item) in held]

@@ -1,0 +1,25 @@
+"""The options of `wenmai train correct`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from wenmai.training.options import Options
+
+
+class CorrectOptions(Options):
+    """Train a spelling corrector on pairs of sentences (TSV, CSV, JSON), clean text, or both."""
+
+    base: str | Path = Field(default="corrector", description=Options.model_fields["base"].description)
+    arch: Literal["mlm", "mdcspell"] | None = Field(default=None, description="Default: the base's, or mlm.")
+    mask: float = Field(default=0.08, ge=0, le=0.5, description="The share of correct characters to mask.")
+    simulate: float = Field(
+        default=0.5, ge=0, le=1, description="The share of pairs also used with simulated errors."
+    )
+    rehearse: float | None = Field(
+        default=None, ge=0, le=0.9, description="The share of general text, against forgetting."
+    )
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="The model's default threshold. Default: the base's."
+    )

@@ -1,0 +1,100 @@
+"""What every task's run does around the loop: guard the destination, resume, and save."""
+
+import hashlib
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import nn
+
+from wenmai.errors import InputError
+from wenmai.runtime.folder import MANIFEST, Manifest, check_destination, open_folder, write_folder
+from wenmai.runtime.tokens import Tokens
+from wenmai.text.files import StrPath
+from wenmai.training.bases import weights_of
+from wenmai.training.checkpoint import checkpoint_path, remove_checkpoint
+from wenmai.training.loop import Data, Run
+from wenmai.training.machine import prepare_machine
+from wenmai.training.options import Options
+from wenmai.training.progress import say
+from wenmai.training.report import report_files
+
+GRAPH, WEIGHTS, TOKENIZER = "model.onnx", "model.safetensors", "tokenizer.json"
+
+
+def network_files(network: nn.Module, graph: bytes, tokens: Tokens) -> dict[str, bytes]:
+    """The files of a folder with one graph and a tokenizer."""
+    weights = safetensors.torch.save({name: w.contiguous() for name, w in weights_of(network).items()})
+    return {GRAPH: graph, WEIGHTS: weights, TOKENIZER: tokens.definition.encode()}
+
+
+def save_model(out: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+    if previous := write_folder(out, manifest, files):
+        say(f"The model that was there is now {previous}")
+
+
+def _recipe(options: Options) -> dict[str, Any]:
+    """The options that decide the result, with no path of this machine."""
+    recipe = options.model_dump(exclude={"out", "dev", "resume", "device", "threads"})
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [plain(each) for each in value]
+        return value.name if isinstance(value, Path) else value
+
+    return {name: plain(value) for name, value in recipe.items()} | {"base": Path(options.base).name}
+
+
+class Job:
+    def __init__(self, files: Sequence[StrPath], options: Options) -> None:
+        self.began, self.options, self._files = time.monotonic(), options, files
+        self._checkpoint, self._fingerprint = checkpoint_path(options.out), ""
+        self.run: Run | None = None
+        if not files:
+            raise InputError("Give at least one training file.")
+        check_destination(options.out)
+        if self._checkpoint.exists() and not options.resume:
+            raise InputError(
+                f"{self._checkpoint.parent}: holds an unfinished run. Add --resume, or delete it."
+            )
+        prepare_machine(options.device, options.threads)
+        torch.manual_seed(options.seed)
+
+    def is_finished(self, examples: object) -> bool:
+        """Note what is to be learnt, and say whether --resume finds it already saved."""
+        out = self.options.out
+        self._fingerprint = hashlib.sha256(ascii((_recipe(self.options), examples)).encode()).hexdigest()
+        finished = (
+            self.options.resume
+            and not self._checkpoint.exists()
+            and (out / MANIFEST).exists()
+            and open_folder(out).manifest.training.get("fingerprint") == self._fingerprint
+        )
+        if finished:
+            say(f"{out} is already finished")
+        return finished
+
+    def train(
+        self, network: nn.Module, data: Data, dev_score: Callable[[], float], options: Options | None = None
+    ) -> None:
+        """Leave `network` at its best. `options` are the job's, with the task's defaults filled in."""
+        self.options = options or self.options
+        self.run = Run(
+            network, data, dev_score, self.options, fingerprint=self._fingerprint, began=self.began
+        )
+        self.run.train()
+
+    def save(self, manifest: Manifest, files: Mapping[str, bytes], *, metric: str) -> None:
+        """Write the folder, with the record of the run. `metric` names the dev score."""
+        training = _recipe(self.options) | {
+            "files": [Path(file).name for file in self._files],
+            "fingerprint": self._fingerprint,
+            **(self.run.summary() if self.run else {}),
+            **manifest.training,
+        }
+        report = report_files(self.run.state.log, metric) if self.run else {}
+        save_model(self.options.out, manifest.model_copy(update={"training": training}), {**files, **report})
+        remove_checkpoint(self._checkpoint)

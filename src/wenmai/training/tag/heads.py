@@ -1,0 +1,127 @@
+"""The three heads. Each turns states into the outputs that its decoder reads, and those into a loss."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wenmai.tasks.tag.sequences import OUTSIDE, grammar, tag_count
+from wenmai.tasks.tag.spans import POINTER, SCALE, output_width, turns
+from wenmai.training.encoders import Encoder
+from wenmai.training.tag.crf import LogPartition
+
+_HEAD_RATE = 5.0  # new weights have further to go than the encoder's
+_ILLEGAL = -100.0
+
+
+class Head(nn.Module):
+    rate_factor = _HEAD_RATE
+
+    def __init__(self, width: int, outputs: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(width, outputs)
+
+    def loss(self, outputs: Tensor, counted: Tensor, labels: Tensor) -> Tensor:
+        """The sum over the batch. `counted` is false at special tokens, context and padding."""
+        raise NotImplementedError
+
+    def settings(self) -> dict[str, Any]:
+        """What the decoder needs of the head's weights."""
+        return {}
+
+
+class Softmax(Head):
+    """Its labels are [batch, length] tags."""
+
+    def __init__(self, width: int, types: int) -> None:
+        super().__init__(width, tag_count(types))
+        self.linear.bias.data[OUTSIDE] = 4
+
+    def loss(self, outputs: Tensor, counted: Tensor, labels: Tensor) -> Tensor:
+        return functional.cross_entropy(outputs[counted], labels[counted], reduction="sum")
+
+
+class Transitions(nn.Module):
+    legal: Tensor
+
+    def __init__(self, types: int, rate_factor: float) -> None:
+        super().__init__()
+        self.rate_factor = rate_factor
+        self.register_buffer("legal", torch.from_numpy(grammar(types)[2]), persistent=False)
+        self.scores = nn.Parameter(torch.zeros(self.legal.shape))
+
+
+class Crf(Softmax):
+    """A window may begin or end inside an entity, so any tag can stand first or last in it."""
+
+    def __init__(self, width: int, types: int, rate_factor: float) -> None:
+        super().__init__(width, types)
+        self.transitions = Transitions(types, rate_factor)
+
+    def loss(self, outputs: Tensor, counted: Tensor, labels: Tensor) -> Tensor:
+        steps = self.transitions.scores.masked_fill(~self.transitions.legal, _ILLEGAL)
+        path = (outputs.gather(-1, labels[..., None])[..., 0] * counted).sum()
+        path = path + (steps[labels[:, :-1], labels[:, 1:]] * (counted[:, :-1] & counted[:, 1:])).sum()
+        partition: Tensor = LogPartition.apply(outputs, steps, counted)
+        # The tokens' own loss keeps their probabilities meaningful, as an entity's score is made of them.
+        return (partition - path + super().loss(outputs, counted, labels)) / 2
+
+    def settings(self) -> dict[str, Any]:
+        return {"transitions": self.transitions.scores.detach().double().round(decimals=4).tolist()}
+
+
+class Spans(Head):
+    """Its labels are [entities, 4]: row, first token, last token and type."""
+
+    def __init__(self, width: int, types: int, longest: int) -> None:
+        super().__init__(width, output_width(types))
+        self.types, self.longest = types, longest
+        self.linear.bias.data[2 * POINTER :] = -3
+
+    def scores(self, outputs: Tensor) -> Tensor:
+        """[batch, first, last, type]."""
+        queries, keys, opening, closing = outputs.split([POINTER, POINTER, self.types, self.types], -1)
+        table = torch.from_numpy(turns(outputs.shape[1])).to(outputs.device)
+
+        def turned(vectors: Tensor) -> Tensor:
+            pairs = torch.view_as_complex(vectors.unflatten(-1, (-1, 2)).contiguous())
+            return torch.view_as_real(pairs * table).flatten(-2)
+
+        fits = turned(queries) @ turned(keys).mT * SCALE
+        return fits[..., None] + opening[:, :, None] + closing[:, None]
+
+    def possible(self, counted: Tensor) -> Tensor:
+        return (counted[:, :, None] & counted[:, None]).triu().tril(self.longest - 1)
+
+    def loss(self, outputs: Tensor, counted: Tensor, labels: Tensor) -> Tensor:
+        """Each entity against zero, and for each first token, zero against all the spans that are none."""
+        scores, places = self.scores(outputs), tuple(labels.T)
+        others = self.possible(counted)[..., None].repeat(1, 1, 1, self.types)
+        others[places] = False
+        strongest = scores.masked_fill(~others, -1e4).flatten(2).logsumexp(-1)
+        return functional.softplus(strongest).sum() + functional.softplus(-scores[places]).sum()
+
+
+class TagNetwork(nn.Module):
+    def __init__(self, encoder: Encoder, head: Head) -> None:
+        super().__init__()
+        self.encoder, self.head = encoder, head
+
+    def forward(self, ids: Tensor, lengths: Tensor, counted: Tensor, labels: Tensor) -> Tensor:
+        """The loss."""
+        states = self.encoder(ids, lengths)
+        with torch.autocast(ids.device.type, enabled=False):
+            outputs = self.head.linear(states.float())
+            return self.head.loss(outputs, counted, labels) / counted.sum().clamp(min=1)
+
+
+class Outputs(nn.Module):
+    """The part of the network that is exported."""
+
+    def __init__(self, network: TagNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor]:
+        return (self.network.head.linear(self.network.encoder(ids, lengths)),)
