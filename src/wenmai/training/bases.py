@@ -33,6 +33,8 @@ _LOADERS: dict[Form, Any] = {
 }
 _ATTENTION = "eager"  # on a CPU, at sentence length, five times as fast as the flash kernel's backward pass
 _NO_HEAD = ".transform."  # a masked LM can do without these weights, as its output layer is its embeddings
+# A graph stores a masked LM's tied table once, and may do so under the second of these names.
+_TIED_INPUT, _TIED_OUTPUT = "embeddings.word_embeddings.weight", "cls.predictions.decoder.weight"
 
 
 @dataclass
@@ -105,11 +107,11 @@ def _from_folder(folder: ModelFolder, form: Form) -> Base:
     # Each task's network holds the Transformers model at a place of its own.
     last = [name for name, _ in model.base_model.named_parameters()][-1]
     prefix = next((name.removesuffix(last) for name in weights if name.endswith(last)), "")
-    headless = restore(model, weights, prefix.removesuffix(f"{model.base_model_prefix}."))
-    lost = restore(model.base_model, weights, prefix)
-    table = model.get_input_embeddings().weight
-    stored_as_output = form != "bare" and not any(model.get_parameter(name) is table for name in headless)
-    if lost := [n for n in lost if not (stored_as_output and model.base_model.get_parameter(n) is table)]:
+    outer = prefix.removesuffix(f"{model.base_model_prefix}.")
+    if outer + _TIED_OUTPUT in weights:
+        weights.setdefault(prefix + _TIED_INPUT, weights[outer + _TIED_OUTPUT])
+    headless = restore(model, weights, outer)
+    if lost := restore(model.base_model, weights, prefix):
         raise folder.damaged(f"it has no weight {lost[0]}")
     return Base(model, Tokens.of(folder), not any(_NO_HEAD in name for name in headless), folder, weights)
 
