@@ -4,11 +4,13 @@ from wenmai.api import correct, evaluate, export, train
 from wenmai.errors import InputError, ModelError, WenmaiError
 from wenmai.tasks import load
 from wenmai.tasks.correct.results import Correction, Edit
+from wenmai.tasks.match.results import Match
 
 __all__ = [
     "Correction",
     "Edit",
     "InputError",
+    "Match",
     "ModelError",
     "WenmaiError",
     "correct",

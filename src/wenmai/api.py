@@ -46,15 +46,19 @@ def evaluate(
     text: str | list[str] | None = None,
     label: str | None = None,
     errors: StrPath | None = None,
+    corpus: StrPath | None = None,
 ) -> Any:
     """The scores of a model, or of the model of that name, on a labelled file. Each task has its own kind.
 
     `text` and `label` name a table's columns. `errors` is where to write an HTML page of the mistakes.
+    `corpus` is an FAQ for a matcher to look the file's questions up in.
     """
     from wenmai.workflows.evaluation import evaluate_file
 
     opened = load(model) if isinstance(model, str | os.PathLike) else model
-    return evaluate_file(opened, file, Columns.given(text, label), errors=Path(errors) if errors else None)
+    return evaluate_file(
+        opened, file, Columns.given(text, label), errors=Path(errors) if errors else None, corpus=corpus
+    )
 
 
 def train(task: str, files: StrPath | Sequence[StrPath], **options: Any) -> Any:

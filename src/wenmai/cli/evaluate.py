@@ -24,6 +24,10 @@ def evaluate(
     errors: Annotated[
         Path | None, typer.Option(metavar="PAGE.html", help="Write a page of the model's mistakes.")
     ] = None,
+    corpus: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For a matcher: an FAQ to look FILE's questions up in."),
+    ] = None,
     text: options.TextColumns = None,
     label: options.LabelColumn = None,
     threshold: options.Threshold = None,
@@ -37,7 +41,7 @@ def evaluate(
     if as_json and as_csv:
         raise InputError("Give --json or --csv, not both.")
     opened = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
-    scores = evaluate_file(opened, file, Columns.given(text, label), errors=errors)
+    scores = evaluate_file(opened, file, Columns.given(text, label), errors=errors, corpus=corpus)
     if as_csv:
         rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in scores.rows())
         csv.writer(sys.stdout, lineterminator="\n").writerows(rows)

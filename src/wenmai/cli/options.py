@@ -21,7 +21,8 @@ LabelColumn = Annotated[
     str | None, typer.Option("--label", metavar="COLUMN", help="The label's column, by name or number.")
 ]
 Threshold = Annotated[
-    float | None, typer.Option(min=0, max=1, help="The least score that an edit needs. Default: the model's.")
+    float | None,
+    typer.Option(min=0, max=1, help="The least score of an edit or a match. Default: the model's."),
 ]
 Protect = Annotated[
     list[str] | None, typer.Option(metavar="WORD", help="A word never to change. Repeatable.")
@@ -62,7 +63,7 @@ def open_model(
     *,
     task: str | None = None,
 ) -> Any:
-    """A model of any task, or of `task`. Only a corrector takes a threshold and word lists."""
+    """A model of any task, or of `task`. Only a corrector takes word lists."""
     from wenmai.tasks import load, load_for
 
     opened = load_for(task, model, threads=threads) if task else load(model, threads=threads)
@@ -72,6 +73,8 @@ def open_model(
             protect=protected_words(protect, protect_file),
             replace=replacements(replace, replace_file),
         )
+    if opened.task == "match":
+        opened, threshold = opened.with_options(threshold=threshold), None
     if threshold is not None or protect or protect_file or replace or replace_file:
         raise InputError(
             f"--threshold, --protect and --replace are for correctors, and {opened.name} is a "

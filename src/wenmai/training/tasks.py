@@ -16,6 +16,7 @@ from wenmai.training.options import Options
 OPTIONS = {
     "correct": "wenmai.training.correct.options:CorrectOptions",
     "tag": "wenmai.training.tag.options:TagOptions",
+    "match": "wenmai.training.match.options:MatchOptions",
 }
 
 

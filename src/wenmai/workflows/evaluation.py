@@ -14,10 +14,24 @@ if TYPE_CHECKING:
 # Each is a function (model, examples) that returns the scores and the page's HTML.
 ERROR_PAGES: dict[str, str] = {
     "tag": "wenmai.workflows.tag_errors:errors_page",
+    "match": "wenmai.workflows.match_errors:errors_page",
 }
 
 
-def evaluate_file(model: "Model[Any, Any]", file: StrPath, columns: Columns, *, errors: Path | None) -> Any:
+def evaluate_file(
+    model: "Model[Any, Any]",
+    file: StrPath,
+    columns: Columns,
+    *,
+    errors: Path | None,
+    corpus: StrPath | None = None,
+) -> Any:
+    if corpus:
+        if not hasattr(model, "with_corpus"):
+            raise InputError(
+                f"--corpus is for matchers, and {model.name} is a {model.task} model. Leave it out."
+            )
+        model = model.with_corpus(corpus, columns)
     if errors and model.task not in ERROR_PAGES:
         raise InputError(f"--errors is for these tasks: {', '.join(ERROR_PAGES)}. Leave it out.")
     if errors and errors.suffix.lower() not in (".html", ".htm"):

@@ -69,21 +69,24 @@ class Matcher(Model[Pair, Match]):
         ).hexdigest()
         return model
 
-    def with_options(self, *, threshold: float | None = None, corpus: StrPath | None = None) -> Self:
-        """This model with another threshold, or with an FAQ for `evaluate` to search."""
+    def with_options(self, *, threshold: float | None = None) -> Self:
+        """This model with another threshold. The two share their weights."""
+        if threshold is None:
+            return self
+        if self.has_classes:
+            raise InputError(f"{self.name} picks among classes, so it has no threshold. Leave it out.")
+        if not -1 <= threshold <= 1:
+            raise InputError(f"The threshold must be from -1 to 1, not {threshold}.")
         other = copy(self)
-        if threshold is not None:
-            if self.has_classes:
-                raise InputError(f"{self.name} picks among classes, so it has no threshold. Leave it out.")
-            if not -1 <= threshold <= 1:
-                raise InputError(f"The threshold must be from -1 to 1, not {threshold}.")
-            other.threshold = threshold
-        if corpus is not None:
-            other.corpus = read_matches(corpus)
-            if other.corpus[0].kind != "positives":
-                raise InputError(
-                    f"{display_name(corpus)}: a corpus has a question and its answer in each row."
-                )
+        other.threshold = threshold
+        return other
+
+    def with_corpus(self, file: StrPath, columns: Columns) -> Self:
+        """This model with an FAQ for `evaluate` to look questions up in."""
+        other = copy(self)
+        other.corpus = read_matches(file, columns)
+        if other.corpus[0].kind != "positives":
+            raise InputError(f"{display_name(file)}: a corpus needs a question and its answer in each row.")
         return other
 
     @abstractmethod

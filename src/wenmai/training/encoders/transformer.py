@@ -65,10 +65,15 @@ class Transformer(Encoder):
         for depth, part in enumerate([*reversed(stack), self.base]):
             part.rate_factor = options.layer_decay**depth
 
-    def forward(self, ids: Tensor, lengths: Tensor, segments: Tensor | None = None) -> Tensor:
+    def forward(
+        self, ids: Tensor, lengths: Tensor, segments: Tensor | None = None, marks: Tensor | None = None
+    ) -> Tensor:
+        """`marks` are added to the tokens' embeddings."""
         mask = real_places(ids, lengths).float()
         if self.base.config.model_type in _ADDITIVE_MASK:
             mask = (mask[:, None, None] - 1) * 1e4
         pair = {"token_type_ids": segments} if segments is not None and self._has_segments else {}
-        states: Tensor = self.base(input_ids=ids, attention_mask=mask, **pair)[0]
+        embed = self.base.get_input_embeddings()
+        tokens = {"input_ids": ids} if marks is None else {"inputs_embeds": embed(ids) + marks}
+        states: Tensor = self.base(**tokens, attention_mask=mask, **pair)[0]
         return states

@@ -1,0 +1,130 @@
+"""The examples of a run: read, split, and recast into the kind that a loss or a dev score needs."""
+
+from collections.abc import Callable, Sequence
+from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.data.columns import Columns
+from wenmai.data.matches import DESCRIPTIONS, Example, read_described_matches
+from wenmai.data.splits import hold_out
+from wenmai.errors import InputError
+from wenmai.tasks.match.retrieval import nearest, quiz_of
+from wenmai.text.files import StrPath
+from wenmai.text.typos import Typist
+from wenmai.training.match.options import MatchOptions
+from wenmai.training.progress import say
+
+Source = list[Example]  # from one file, so of one kind and on one scale
+Embed = Callable[[Sequence[str]], NDArray[np.float32]]
+
+_DEV_WANTED = 200  # a threshold from fewer pairs is mostly luck, so a small file gives up to a fifth
+_MATCHING_GRADE = 0.7  # of the way up the scale: 4 and 5 on a scale from 0 to 5
+_RIVALS = 10
+_TYPO_RATE = 0.04
+_DROPPED_SHARE = 0.1
+
+
+def _read(file: StrPath, options: MatchOptions, like: Example | None = None) -> Source:
+    """A small file may show too few of its labels to tell their kind, so `like` settles it."""
+    columns = Columns.given(options.text, options.label)
+    kind = options.kind or ("classes" if like and like.kind == "classes" else None)
+    examples, description = read_described_matches(file, columns, kind=kind)
+    if like and examples[0].kind == "classes" and not kind and examples[0].label.isdecimal():
+        examples, description = read_described_matches(file, columns, kind="graded")
+    say(description)
+    if like and (like.kind == "classes") != (examples[0].kind == "classes"):
+        raise InputError(
+            f"{file}: holds {DESCRIPTIONS[examples[0].kind]}, which can't go with "
+            f"{DESCRIPTIONS[like.kind]}. Leave it out, or give --kind."
+        )
+    return examples
+
+
+def _key(example: Example) -> frozenset[str]:
+    return frozenset([example.first] if example.kind == "positives" else [example.first, example.second])
+
+
+def read_sources(files: Sequence[StrPath], options: MatchOptions) -> tuple[list[Source], Source]:
+    """The training files and the dev set, which is by default a part of those of the first file's kind."""
+    sources = [_read(files[0], options)]
+    first = sources[0][0]
+    sources += [_read(file, options, first) for file in files[1:]]
+    if options.dev:
+        return sources, _read(options.dev, options, first)
+    alike = [example for source in sources for example in source if example.kind == first.kind]
+    share = min(max(0.1, _DEV_WANTED / len(alike)), 0.2)
+    dev = hold_out(alike, _key, seed=options.seed, share=share)[1]
+    held = set(map(_key, dev))
+    kept = ([example for example in source if _key(example) not in held] for source in sources)
+    return list(filter(None, kept)), dev
+
+
+def labels_of(examples: Sequence[Example]) -> list[str]:
+    """The classes, or the examples' own words for no and yes."""
+    if examples[0].kind == "classes":
+        return sorted({example.label for example in examples})
+    words = {example.grade: example.label for example in reversed(examples) if example.kind == "binary"}
+    return [words[0], words[1]] if len(words) == 2 else ["0", "1"]
+
+
+def scaled_grades(examples: Source) -> list[float]:
+    """From 0 to 1."""
+    grades = [example.grade for example in examples]
+    low, high = (0.0, 1.0) if examples[0].kind == "binary" else (min(grades), max(grades))
+    return [(grade - low) / (high - low or 1) for grade in grades]
+
+
+def as_decisions(examples: Source) -> Source:
+    """Labelled pairs, as pairs that match or do not."""
+    grades = zip(examples, scaled_grades(examples), strict=True)
+    return [each._replace(kind="binary", label=str(int(grade >= _MATCHING_GRADE))) for each, grade in grades]
+
+
+def as_positives(examples: Source) -> Source:
+    """The labelled pairs that match, each with a text that its first is known not to match, if any."""
+    decisions = as_decisions(examples)
+    pairs = [(each.first, each.second) for each in decisions if not each.grade]
+    negatives = dict(pairs) | {second: first for first, second in pairs}
+    return [
+        Example("positives", each.first, each.second, negative=negatives.get(each.first, ""))
+        for each in decisions
+        if each.grade
+    ]
+
+
+def with_negatives(
+    examples: Source, embed: Embed, random: Random, *, others: Sequence[Example] = ()
+) -> Source:
+    """Matching pairs as yes/no pairs. Each gets a wrong partner that is near, from these or `others`."""
+    quiz = quiz_of([*examples, *others])
+    numbers = {query: number for number, query in enumerate(dict.fromkeys(each.first for each in examples))}
+    shortlists = nearest(embed(list(numbers)), embed(quiz.candidates), _RIVALS)
+    decisions = []
+    for example in examples:
+        number = numbers[example.first]
+        rivals = [quiz.candidates[n] for n in shortlists[number] if n not in quiz.hits[number]]
+        decisions.append(Example("binary", example.first, example.second, "1"))
+        if wrong := example.negative or (random.choice(rivals) if rivals else ""):
+            decisions.append(Example("binary", example.first, wrong, "0"))
+    return decisions
+
+
+def roughened(text: str, random: Random) -> str:
+    """The text as someone might type it: with slips, and a few characters left out."""
+    typed = Typist().mistype(text, _TYPO_RATE, random)
+    return "".join(character for character in typed if random.random() > _DROPPED_SHARE) or text
+
+
+def as_pairs(sentences: Source, teacher: Embed | None, random: Random) -> Source:
+    """Plain sentences as a dev set: with a rough copy, or with neighbours that a teacher has graded."""
+    texts = [example.first for example in sentences]
+    if not teacher:
+        return [Example("positives", roughened(text, random), text) for text in texts]
+    vectors = teacher(texts)
+    return [
+        Example("graded", texts[number], texts[other], f"{vectors[number] @ vectors[other]:.4f}")
+        for number, near in enumerate(nearest(vectors, vectors, 2))
+        for other in (near[-1], random.randrange(len(texts)))
+    ]

@@ -1,0 +1,131 @@
+"""Examples as batches for the loop. A batch comes from one file, as each kind has a loss of its own."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from random import Random
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.data.matches import Example
+from wenmai.runtime.batching import token_feeds
+from wenmai.runtime.graph import Feeds
+from wenmai.runtime.tokens import Tokens
+from wenmai.tasks.match.matcher import Settings
+from wenmai.tasks.match.rows import PairRow, pair_feeds, pair_length, pair_rows, pieces
+from wenmai.training.batches import shuffled_batches
+from wenmai.training.match.examples import Source, roughened, scaled_grades
+
+_FEWEST_COMPARED = 16  # a tower's losses compare a batch's pairs, so long texts make a batch larger
+_ROUGH_SHARE = 0.1  # of the sentences that a teacher's vector is learnt for
+_ALIKE_IN_LENGTH = 1.5
+
+
+class TowerLessons:
+    """`taught` holds a teacher's vector for each plain sentence. Without it, those are learnt by SimCSE."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        tokens: Tokens,
+        settings: Settings,
+        labels: Sequence[str],
+        taught: Mapping[str, NDArray[np.float32]],
+    ) -> None:
+        self._sources, self._tokens, self._longest = sources, tokens, settings.longest
+        self._classes, self._taught = {label: number for number, label in enumerate(labels)}, taught
+        self._answers, self._askers = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
+        for example in (each for source in sources for each in source if each.kind == "positives"):
+            self._answers[example.first].add(example.second)
+            self._askers[example.second].append(example.first)
+
+    def epoch(self, batch_tokens: int, random: Random) -> list[list[Example]]:
+        def length(example: Example) -> int:
+            second = example.first if example.kind == "sentences" and not self._taught else example.second
+            total = sum(
+                min(len(t) + 2, self._longest) for t in (example.first, second, example.negative) if t
+            )
+            return min(total, max(batch_tokens // _FEWEST_COMPARED, 1))
+
+        batches = [
+            b for source in self._sources for b in shuffled_batches(source, length, batch_tokens, random)
+        ]
+        random.shuffle(batches)
+        return batches
+
+    def _contrast(self, batch: list[Example], random: Random) -> tuple[list[str], NDArray[np.bool_]]:
+        """The candidates, and which are right for each first text. Questions with one answer match too."""
+        partners = []
+        for example in batch:
+            sibling = random.choice(self._askers[example.second])
+            partners.append(sibling if sibling != example.first and random.random() < 0.5 else example.second)
+        candidates = list(dict.fromkeys([*partners, *(each.negative for each in batch if each.negative)]))
+        meanings = [{text, *self._answers.get(text, ())} for text in candidates]
+        hits = [[not self._answers[each.first].isdisjoint(own) for own in meanings] for each in batch]
+        return candidates, np.array(hits)
+
+    def _lesson(self, batch: list[Example], random: Random) -> tuple[list[str], dict[str, NDArray[Any]]]:
+        firsts, seconds = [each.first for each in batch], [each.second for each in batch]
+        match batch[0].kind:
+            case "classes":
+                return firsts + seconds, {"classes": np.array([self._classes[each.label] for each in batch])}
+            case "positives":
+                candidates, hits = self._contrast(batch, random)
+                return firsts + candidates, {"hits": hits}
+            case "sentences" if self._taught:
+                typed = [
+                    roughened(t, random) if len(t) > 8 and random.random() < _ROUGH_SHARE else t
+                    for t in firsts
+                ]
+                return typed, {"vectors": np.stack([self._taught[text] for text in firsts])}
+            case "sentences":
+                hits = np.array([[text == other for other in firsts] for text in firsts])
+                return firsts + [roughened(text, random) for text in firsts], {"hits": hits}
+            case _:
+                return firsts + seconds, {"grades": np.array([each.grade for each in batch], np.float32)}
+
+    def feeds(self, batch: list[Example], random: Random) -> Feeds:
+        """A long text shows one of its windows each time."""
+        texts, wanted = self._lesson(batch, random)
+        windows = ([piece.ids for piece in own] for own in pieces(self._tokens, texts, longest=self._longest))
+        return token_feeds([random.choices(own, [len(ids) for ids in own])[0] for own in windows]) | wanted
+
+
+Lesson = tuple[list[PairRow], float]  # one row, or a choice of rows, and what the network should say
+
+
+class PairLessons:
+    def __init__(
+        self, sources: Sequence[Source], tokens: Tokens, settings: Settings, labels: Sequence[str]
+    ) -> None:
+        self._settings = settings
+        self._lessons: list[Lesson] = []
+        for source in sources:
+            targets = (
+                [labels.index(each.label) for each in source]
+                if settings.has_classes
+                else scaled_grades(source)
+            )
+            orders = [[(each.first, each.second) for each in source]]
+            short, long = sorted(fmean(map(len, side)) for side in zip(*orders[0], strict=True))
+            # Likeness runs both ways. Entailment does not, and nor does a question with its answer.
+            if not settings.has_classes and long < _ALIKE_IN_LENGTH * short:
+                orders.append([(each.second, each.first) for each in source])
+            rows = [
+                pair_rows(tokens, pairs, layout=settings.layout, longest=settings.longest) for pairs in orders
+            ]
+            for target, *choices in zip(targets, *rows, strict=True):
+                self._lessons.append(([row for own in choices for row in own], target))
+
+    def epoch(self, batch_tokens: int, random: Random) -> list[list[tuple[PairRow, float]]]:
+        chosen = [(random.choice(rows), target) for rows, target in self._lessons]
+        return shuffled_batches(
+            chosen, lambda one: pair_length(one[0], self._settings.layout), batch_tokens, random
+        )
+
+    def feeds(self, batch: list[tuple[PairRow, float]], random: Random) -> Feeds:
+        rows, targets = zip(*batch, strict=True)
+        target = np.array(targets, np.int64 if self._settings.has_classes else np.float32)
+        return {**pair_feeds(rows, self._settings.layout), "target": target}

@@ -1,0 +1,63 @@
+"""RE2 (Yang et al., ACL 2019): blocks of convolution, alignment and fusion, which all see the embeddings."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wenmai.training.encoders.layers import Convolution
+from wenmai.training.encoders.pooling import pool
+from wenmai.training.match.interaction import MarkedVectors, aligned, compared
+
+_SIZE = 96
+_BLOCKS = 2
+
+
+def _dense(inputs: int, dropout: float) -> nn.Module:
+    return nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, _SIZE), nn.GELU())
+
+
+class Block(nn.Module):
+    def __init__(self, inputs: int, dropout: float) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList([Convolution(inputs, _SIZE), Convolution(_SIZE, _SIZE)])
+        self.key = _dense(inputs + _SIZE, 0)
+        self.views = nn.ModuleList(_dense(2 * (inputs + _SIZE), 0) for _ in range(3))
+        self.fuse = _dense(3 * _SIZE, dropout)
+
+    def _encoded(self, inputs: Tensor, real: Tensor) -> Tensor:
+        states = inputs
+        for convolution in self.convolutions:
+            states = functional.gelu(convolution(states, real))
+        return torch.cat([inputs, states], 2)
+
+    def _fused(self, own: Tensor, facing: Tensor) -> Tensor:
+        views = zip(self.views, (facing, own - facing, own * facing), strict=True)
+        fused: Tensor = self.fuse(torch.cat([view(torch.cat([own, other], 2)) for view, other in views], 2))
+        return fused
+
+    def forward(self, first: Tensor, second: Tensor, real: Tensor, other_real: Tensor) -> list[Tensor]:
+        first, second = self._encoded(first, real), self._encoded(second, other_real)
+        likeness = self.key(first) @ self.key(second).transpose(1, 2)  # [batch, length, other length]
+        return [
+            self._fused(first, aligned(likeness, second, other_real)),
+            self._fused(second, aligned(likeness.transpose(1, 2), first, real)),
+        ]
+
+
+class Re2(nn.Module):
+    def __init__(self, vectors: MarkedVectors, outputs: int, *, dropout: float) -> None:
+        super().__init__()
+        self.vectors = vectors
+        self.blocks = nn.ModuleList(Block(vectors.width + _SIZE * bool(n), dropout) for n in range(_BLOCKS))
+        self.decide = nn.Sequential(_dense(4 * _SIZE, dropout), nn.Linear(_SIZE, outputs))
+
+    def forward(self, ids: Tensor, lengths: Tensor, other_ids: Tensor, other_lengths: Tensor) -> Tensor:
+        first, real = self.vectors(ids, lengths, other_ids, other_lengths)
+        second, other_real = self.vectors(other_ids, other_lengths, ids, lengths)
+        inputs = [first, second]
+        for block in self.blocks:
+            outputs = block(*inputs, real, other_real)
+            inputs = [torch.cat(both, 2) for both in zip((first, second), outputs, strict=True)]
+        summaries = pool(outputs[0], lengths, "max"), pool(outputs[1], other_lengths, "max")
+        logits: Tensor = self.decide(compared(*summaries))
+        return logits

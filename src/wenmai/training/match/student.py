@@ -1,0 +1,107 @@
+"""A matcher in training: its network, the same as a `Matcher`, and its export."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from torch import nn
+
+from wenmai.runtime.batching import prediction_batches, token_feeds
+from wenmai.runtime.graph import Feeds, Graph, Outputs
+from wenmai.tasks.match.embedder import Embedder
+from wenmai.tasks.match.interaction import Interaction
+from wenmai.tasks.match.matcher import Matcher, Pair, Settings
+from wenmai.tasks.match.rows import pair_feeds, pair_length, pair_rows, pieces
+from wenmai.training.bases import Base, restore
+from wenmai.training.encoders.transformer import Transformer
+from wenmai.training.export.graph import TorchGraph, export_graph
+from wenmai.training.match.architectures import DESIGNS
+from wenmai.training.match.interaction import PairLoss, Probabilities
+from wenmai.training.match.options import MatchOptions
+from wenmai.training.match.towers import ClassHead, Tower, Towers
+
+_TRACED = ("今天的天气怎么样？", "What is the weather like in 北京 on 2024-05-01?")
+
+
+def _samples(
+    rows: Sequence[Any], length: Callable[[Any], int], feeds: Callable[[list[Any]], Feeds]
+) -> list[Feeds]:
+    """The first batch is traced, so it is made of the first three rows, whatever the others are like."""
+    batches = [[0, 1, 1], *prediction_batches(list(map(length, rows)))]
+    return [feeds([rows[index] for index in batch]) for batch in batches]
+
+
+def _angle_gap(feeds: Feeds, expected: Outputs, found: Outputs) -> float:
+    return float(1 - (expected[0] * found[0]).sum(1).mean())
+
+
+def _probability_gap(feeds: Feeds, expected: Outputs, found: Outputs) -> float:
+    return float(np.abs(expected[0] - found[0]).mean())
+
+
+class Student:
+    """`network` gives the loss. `modules` are its parts that predict, by the names of their graphs."""
+
+    def __init__(self, base: Base, options: MatchOptions, labels: list[str], *, has_classes: bool) -> None:
+        design = DESIGNS[options.arch or "sbert"]
+        self.tokens, self.labels, self._threads = base.tokens, labels, options.threads
+        built = design.build(base, options, len(labels) if has_classes else 1)
+        self.tower = built if isinstance(built, Tower) else None
+        self.modules: dict[str, nn.Module] = {"main": self.tower or Probabilities(built)}
+        head = ClassHead(self.tower.width, len(labels)) if self.tower and has_classes else None
+        if head:
+            self.modules["head"] = head
+        self.network = Towers(self.tower, head) if self.tower else PairLoss(built)
+        self.architecture: dict[str, Any] = {
+            "name": options.arch,
+            "pooling": self.tower and self.tower.pooling,
+        }
+        longest = options.window
+        if isinstance(encoder := getattr(built, "encoder", None), Transformer):
+            self.architecture["encoder"], longest = base.config(), min(longest, encoder.longest)
+        self._settings = Settings(layout=design.layout, has_classes=has_classes, longest=longest)
+        earlier = base.folder.manifest if base.folder else None
+        if earlier and earlier.task == "match" and (earlier.labels == labels or not has_classes):
+            restore(self.network, base.weights)  # its head too, where it has one like this
+
+    def settings(self, **fitted: float) -> Settings:
+        return self._settings.model_copy(update={"width": self.tower.width if self.tower else 0, **fitted})
+
+    def matcher(self, graphs: dict[str, Graph] | None = None, **fitted: float) -> Matcher:
+        """On the exported `graphs`, or else on the network as it now is."""
+        graphs = graphs or {name: TorchGraph(module) for name, module in self.modules.items()}
+        shared = self.tokens, self.settings(**fitted), self.labels
+        if self.tower:
+            return Embedder(graphs["main"], graphs.get("head"), *shared)
+        return Interaction(graphs["main"], *shared, threads=self._threads)
+
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        self.network.eval()
+        return Embedder(
+            TorchGraph(self.modules["main"]), None, self.tokens, self.settings(), self.labels
+        ).embed(texts)
+
+    def export(self, pairs: Sequence[Pair]) -> tuple[dict[str, bytes], float]:
+        """The graphs, with int8 ranges that suit `pairs`, and their disagreement with PyTorch."""
+        pairs, layout, longest = (
+            [_TRACED, _TRACED[::-1], *pairs],
+            self._settings.layout,
+            self._settings.longest,
+        )
+        if not self.tower:
+            rows = [own[0] for own in pair_rows(self.tokens, pairs, layout=layout, longest=longest)]
+            samples = _samples(
+                rows, lambda row: pair_length(row, layout), lambda some: pair_feeds(some, layout)
+            )
+            graph, gap = export_graph(self.modules["main"], samples, _probability_gap)
+            return {"main": graph}, gap
+        texts = [text for pair in pairs for text in pair]
+        ids = [own[0].ids for own in pieces(self.tokens, texts, longest=longest)]
+        graph, gap = export_graph(self.tower, _samples(ids, len, token_feeds), _angle_gap)
+        graphs = {"main": graph}
+        if "head" in self.modules:
+            vectors = self.embed(texts)
+            both = {"first": vectors[::2].copy(), "second": vectors[1::2].copy()}
+            graphs["head"] = export_graph(self.modules["head"], [both], _probability_gap)[0]
+        return graphs, gap
