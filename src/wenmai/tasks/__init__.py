@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 # By name, so that opening a model imports only its own task.
 MODELS = {
+    "classify": "wenmai.tasks.classify.classifier:Classifier",
     "correct": "wenmai.tasks.correct.corrector:Corrector",
     "tag": "wenmai.tasks.tag.tagger:Tagger",
     "match": "wenmai.tasks.match.matcher:Matcher",

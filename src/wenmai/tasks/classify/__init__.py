@@ -1,0 +1,1 @@
+"""Giving a text one label or several."""
