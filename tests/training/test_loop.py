@@ -6,6 +6,7 @@ import torch
 
 from wenmai import InputError
 from wenmai.training import loop
+from wenmai.training.adversary import pushed_embeddings
 from wenmai.training.options import Options
 from wenmai.training.schedule import Schedule, learning_rate
 
@@ -97,3 +98,20 @@ def test_the_schedule_fits_itself_to_the_minutes(tmp_path):
 
 def test_retain_blends_the_result_with_the_start(tmp_path):
     torch.testing.assert_close(train(tmp_path / "a", retain=0.25)[0], 0.75 * train(tmp_path / "b")[0])
+
+
+def test_the_average_trails_the_weights(tmp_path):
+    rising = {"epochs": 1, "final_rate": 0.1}
+    assert (
+        0 < train(tmp_path / "a", average=0.9, **rising)[0].sum() < train(tmp_path / "b", **rising)[0].sum()
+    )
+
+
+def test_fgm_raises_the_loss_and_puts_the_embeddings_back():
+    table, ids = torch.nn.Embedding(5, 3), torch.tensor([1, 2])
+    before = table.weight.detach().clone()
+    (loss := table(ids).square().sum()).backward()
+    with pushed_embeddings(table, 0.5):
+        assert table(ids).square().sum() > loss
+        assert (table.weight - before).norm().item() == pytest.approx(0.5)
+    assert torch.equal(table.weight, before)

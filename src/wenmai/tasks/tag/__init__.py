@@ -1,1 +1,1 @@
-"""Tagging: the entities or words of a text, as labelled spans."""
+"""Entity recognition, and any other job that labels spans."""

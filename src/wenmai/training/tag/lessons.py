@@ -121,15 +121,23 @@ class Course:
     def _in_tokens(self, spans: Sequence[Span], extents: np.ndarray) -> list[tuple[int, int, int]]:
         """Each entity's first token, last token and type. A token belongs to the entity that it starts in."""
         spans = spans if self._as_spans else outermost(spans)
-        firsts, stops = (np.searchsorted(extents[:, 0], [span[side] for span in spans]).tolist() for side in (0, 1))
+        firsts, stops = (
+            np.searchsorted(extents[:, 0], [span[side] for span in spans]).tolist() for side in (0, 1)
+        )
         found = zip(firsts, stops, spans, strict=True)
-        return list(dict.fromkeys((first, stop - 1, self._types[span.label]) for first, stop, span in found if first < stop))
+        return list(
+            dict.fromkeys(
+                (first, stop - 1, self._types[span.label]) for first, stop, span in found if first < stop
+            )
+        )
 
     def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
         records = self._records
         if self._swap:
             records = [_swapped(record, self._mentions, self._swap, random) for record in records]
-        return shuffled_batches(list(self._lessons(records)), lambda lesson: len(lesson.ids), batch_tokens, random)
+        return shuffled_batches(
+            list(self._lessons(records)), lambda lesson: len(lesson.ids), batch_tokens, random
+        )
 
     def feeds(self, batch: list[Lesson], random: Random) -> Feeds:
         feeds = token_feeds([lesson.ids for lesson in batch])

@@ -78,7 +78,9 @@ def train(files: Sequence[StrPath], options: TagOptions) -> None:
     types = sorted(_describe("training", records))
     _describe("dev", dev)
     if len(types) > MOST_TYPES:
-        raise InputError(f"There are {len(types):,} entity types, over the limit of {MOST_TYPES}. Merge some.")
+        raise InputError(
+            f"There are {len(types):,} entity types, over the limit of {MOST_TYPES}. Merge some."
+        )
     if options.arch != "transformer":
         options = options.with_defaults(base="encoder-tiny", dropout=0.2)
     base = load_base(options.base, form="bare", dropout=options.dropout)

@@ -62,7 +62,9 @@ class Student:
 
     def course(self, records: Sequence[Tagged], *, mask: float = 0, swap: float = 0) -> Course:
         window, as_spans = self._settings.window, self._settings.head == "span"
-        return Course(records, self._tokens, self._types, window=window, as_spans=as_spans, mask=mask, swap=swap)
+        return Course(
+            records, self._tokens, self._types, window=window, as_spans=as_spans, mask=mask, swap=swap
+        )
 
     def _learnt_settings(self) -> Settings:
         return self._settings.model_copy(update=self.network.head.settings())
@@ -103,6 +105,8 @@ class Student:
             settings=self._learnt_settings().model_dump(exclude_defaults=True),
             architecture={"name": options.arch, "lstm": options.lstm, **encoder},
             training={"export_disagreement": round(gap, 5)},
-            scores=asdict(self.tagger(OnnxGraph(graph, "the exported graph", threads=options.threads)).evaluate(dev)),
+            scores=asdict(
+                self.tagger(OnnxGraph(graph, "the exported graph", threads=options.threads)).evaluate(dev)
+            ),
         )
         return manifest, network_files(self.network, graph, self._tokens)

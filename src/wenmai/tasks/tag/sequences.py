@@ -1,0 +1,88 @@
+"""Entities as a tag on each token: outside, or the beginning, inside, end or whole of an entity of a type."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats, Integers = NDArray[np.float32], NDArray[np.int64]
+Found = tuple[Integers, Integers, Integers, Floats]  # each entity's first token, last token, type and score
+
+OUTSIDE = 0
+BEGIN, INSIDE, END, SINGLE = range(4)
+_SURELY_OUTSIDE = 7  # logits above every other tag
+
+
+def tag_count(types: int) -> int:
+    return 1 + 4 * types
+
+
+def tags_of(entities: Iterable[tuple[int, int, int]], length: int) -> list[int]:
+    """From each entity's first token, last token and type. They must not overlap."""
+    tags = [OUTSIDE] * length
+    for first, last, kind in entities:
+        parts = [SINGLE] if first == last else [BEGIN, *[INSIDE] * (last - first - 1), END]
+        tags[first : last + 1] = [1 + 4 * kind + part for part in parts]
+    return tags
+
+
+def grammar(types: int) -> tuple[NDArray[np.bool_], NDArray[np.bool_], NDArray[np.bool_]]:
+    """The tags that may open a text, those that may close one, and the steps [from, to] that are legal."""
+    tags = np.arange(tag_count(types))
+    kind, part = np.divmod(tags - 1, 4)
+    opens = (tags == OUTSIDE) | (part == BEGIN) | (part == SINGLE)
+    closes = (tags == OUTSIDE) | (part == END) | (part == SINGLE)
+    return opens, closes, np.where(closes[:, None], opens, ~opens & (kind[:, None] == kind))
+
+
+class SequenceDecoder:
+    """The best legal tags by Viterbi's algorithm. A softmax head has no `transitions`."""
+
+    def __init__(self, types: int, transitions: Floats | None = None) -> None:
+        opens, closes, legal = grammar(types)
+        self._opening, self._closing = (np.where(x, 0, -np.inf).astype(np.float32) for x in (opens, closes))
+        steps = np.where(legal, 0 if transitions is None else transitions, -np.inf)
+        self._into = np.ascontiguousarray(steps.T, np.float32)  # [to, from]
+
+    def __call__(self, outputs: Floats, lines: Integers) -> Found:
+        """`outputs` is [tokens, tags]. No entity runs from one of `lines` into another."""
+        doubted = outputs[:, OUTSIDE] - outputs[:, 1:].max(1) < _SURELY_OUTSIDE
+        # Most text is plainly outside. Only the rest is searched, each stretch with a token on either side.
+        searched = doubted.copy()
+        searched[1:] |= doubted[:-1]
+        searched[:-1] |= doubted[1:]
+        places = np.flatnonzero(searched)
+        outputs, lines = outputs[places], lines[places]
+        starts = np.flatnonzero((np.diff(places, prepend=-2) > 1) | (np.diff(lines, prepend=-1) != 0))
+        tags = self.best_tags(outputs, starts)
+
+        kinds, parts = np.divmod(tags - 1, 4)
+        first = np.flatnonzero((tags != OUTSIDE) & ((parts == BEGIN) | (parts == SINGLE)))
+        last = np.flatnonzero((tags != OUTSIDE) & (parts >= END))
+        chosen = np.take_along_axis(outputs, tags[:, None], 1)
+        probabilities = 1 / np.exp(np.minimum(outputs - chosen, 50)).sum(1)
+        totals = np.concatenate([[0], probabilities.cumsum(dtype=np.float64)])
+        scores = (totals[last + 1] - totals[first]) / (last + 1 - first)
+        return places[first], places[last], kinds[first], scores
+
+    def best_tags(self, outputs: Floats, starts: Integers) -> Integers:
+        """For the sequences that begin at `starts`, laid end to end. All of them advance together."""
+        tags = np.zeros(len(outputs), np.int64)
+        if not len(starts):
+            return tags
+        lengths = np.diff(starts, append=len(outputs))
+        order = np.argsort(-lengths, kind="stable")
+        starts, lengths = starts[order], lengths[order]
+        alive = np.searchsorted(-lengths, -np.arange(lengths[0])).tolist()  # sequences that reach each step
+        best = outputs.copy()  # of any path that ends in each token's each tag
+        best[starts] += self._opening
+        for step, count in enumerate(alive[1:], 1):
+            places = starts[:count] + step
+            reached = (best[places - 1][:, None] + self._into).max(2) + outputs[places]
+            best[places] = reached - reached.max(1, keepdims=True)  # or a long line would lose precision
+        ends = starts + lengths - 1
+        tags[ends] = (best[ends] + self._closing).argmax(1)
+        for step in range(len(alive) - 1, 0, -1):
+            places = starts[: alive[step]] + step
+            tags[places - 1] = (best[places - 1] + self._into[tags[places]]).argmax(1)
+        return tags

@@ -1,0 +1,65 @@
+"""Entities as pairs of tokens, which may nest: Efficient GlobalPointer (Su et al., 2022).
+
+A token's output is a query, a key, its score as each type's first token, and as each type's last. A span
+scores its first token's query against its last token's key, turned by their distance, plus those two scores.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.tasks.tag.sequences import Floats, Found, Integers
+
+POINTER = 64  # the numbers in a query or a key
+SCALE = POINTER**-0.5
+_BLOCK = 128
+
+
+def output_width(types: int) -> int:
+    return 2 * POINTER + 2 * types
+
+
+@cache
+def turns(length: int) -> NDArray[np.complex64]:
+    """The rotary position embedding, which multiplies pairs of numbers: [length, POINTER / 2]."""
+    angles = np.arange(length)[:, None] * 10_000 ** (-np.arange(0, POINTER, 2) / POINTER)
+    table: NDArray[np.complex64] = np.exp(1j * angles).astype(np.complex64)
+    return table
+
+
+class SpanDecoder:
+    """Spans of up to `longest` tokens that score above zero. Unless `nested`, the best of any overlap."""
+
+    def __init__(self, types: int, longest: int, *, nested: bool) -> None:
+        self._types, self._longest, self._nested = types, longest, nested
+
+    def _turned(self, vectors: Floats) -> Floats:
+        pairs = np.ascontiguousarray(vectors).view(np.complex64)
+        return (pairs * turns(_BLOCK + self._longest)[: len(pairs)]).view(np.float32)
+
+    def _block(self, outputs: Floats, lines: Integers, start: int) -> Found:
+        """The spans whose first token is in the block at `start`."""
+        near = outputs[start : start + _BLOCK + self._longest - 1]
+        queries, keys, opening, closing = np.split(near, np.cumsum([POINTER, POINTER, self._types]), 1)
+        fits = self._turned(queries[:_BLOCK]) @ self._turned(keys).T * SCALE  # [first, last]
+        first, last = np.nonzero(fits + opening[:_BLOCK].max(1)[:, None] + closing.max(1) > 0)
+        possible = (
+            (first <= last) & (last - first < self._longest) & (lines[start + first] == lines[start + last])
+        )
+        first, last = first[possible], last[possible]
+        scores = fits[first, last, None] + opening[first] + closing[last]
+        span, kind = np.nonzero(scores > 0)
+        return start + first[span], start + last[span], kind, 1 / (1 + np.exp(-scores[span, kind]))
+
+    def __call__(self, outputs: Floats, lines: Integers) -> Found:
+        blocks = [self._block(outputs, lines, start) for start in range(0, len(outputs), _BLOCK)]
+        first, last, kinds, scores = map(np.concatenate, zip(*blocks, strict=True))
+        kept = np.ones(len(first), bool)
+        if not self._nested:
+            taken = np.zeros(len(outputs), bool)
+            for index in np.argsort(-scores, kind="stable"):
+                tokens = taken[first[index] : last[index] + 1]
+                kept[index] = not tokens.any()
+                tokens |= kept[index]
+        return first[kept], last[kept], kinds[kept], scores[kept]

@@ -1,0 +1,80 @@
+from itertools import product
+from random import Random
+
+import numpy as np
+import pytest
+import torch
+
+from wenmai.data.tagged import Span, Tagged
+from wenmai.runtime.folder import open_folder
+from wenmai.runtime.tokens import Tokens
+from wenmai.tasks.tag.spans import SpanDecoder, output_width
+from wenmai.training.loop import _parameter_groups
+from wenmai.training.tag.crf import LogPartition
+from wenmai.training.tag.heads import Crf, Spans
+from wenmai.training.tag.lessons import Course, fine_grained
+
+TOKENS = fine_grained(Tokens.of(open_folder("encoder-tiny")))
+
+
+def test_the_partition_and_its_gradients_equal_a_sum_over_all_paths():
+    torch.manual_seed(0)
+    emissions = torch.randn(3, 5, 3, dtype=torch.float64, requires_grad=True)
+    steps = torch.randn(3, 3, dtype=torch.float64, requires_grad=True)
+    real = torch.tensor([[0, 1, 1, 1, 0], [1, 1, 1, 1, 1], [0, 0, 1, 0, 0]]).bool()
+    exact = 0
+    for row, kept in zip(emissions, real, strict=True):
+        paths = torch.tensor(list(product(range(3), repeat=int(kept.sum()))))
+        own = row[kept][torch.arange(paths.shape[1]), paths].sum(1)
+        exact += (own + steps[paths[:, :-1], paths[:, 1:]].sum(1)).logsumexp(0)
+    found = LogPartition.apply(emissions, steps, real)
+    torch.testing.assert_close(found, exact)
+    torch.testing.assert_close(*(torch.autograd.grad(each, [emissions, steps]) for each in (found, exact)))
+
+
+def test_the_crf_has_its_own_rate():
+    head = Crf(4, 2, rate_factor=70)
+    [group] = [group for group in _parameter_groups(head) if group["factor"] == 70]
+    assert group["params"] == [head.transitions.scores]
+
+
+def test_the_span_decoder_finds_what_the_head_scores_above_zero():
+    torch.manual_seed(0)
+    head, outputs = Spans(4, 2, longest=9), torch.randn(1, 300, output_width(2)) - 0.1
+    scores = head.scores(outputs)[0] * head.possible(torch.ones(1, 300).bool())[0, ..., None]
+    lines = np.arange(300) // 200
+    *found, probabilities = SpanDecoder(2, 9, nested=True)(outputs[0].numpy(), lines)
+    wanted = [span for span in (scores > 0).nonzero().tolist() if lines[span[0]] == lines[span[1]]]
+    assert np.stack(found, 1).tolist() == wanted
+    np.testing.assert_allclose(probabilities, scores[tuple(found)].sigmoid(), atol=1e-4)
+
+    first, last, *_ = SpanDecoder(2, 9, nested=False)(outputs[0].numpy(), lines)
+    assert len(first) > 20 and (first[1:] > last[:-1]).all()
+
+
+def taught(record, **options):
+    course = Course([record], TOKENS, ["A", "B"], window=128, as_spans=True, **options)
+    [[lesson]] = course.epoch(1024, Random(3))
+    names = [TOKENS.names[number].removeprefix("##") for number in lesson.ids]
+    return sorted(("".join(names[first : last + 1]), kind) for first, last, kind in lesson.labels)
+
+
+@pytest.mark.parametrize(
+    ("span", "tokens"), [((1, 4), "ddp"), ((4, 8), "40mg"), ((8, 12), "静滴"), ((9, 10), "静")]
+)
+def test_an_entity_keeps_its_edges_in_a_run_of_latin_and_by_spaces(span, tokens):
+    assert taught(Tagged("予DDP40MG 静 滴", (Span(*span, "A"),), None)) == [(tokens, 0)]
+
+
+def test_swapped_entities_keep_their_labels_and_what_they_hold():
+    spans = (Span(0, 2, "A"), Span(0, 1, "B"), Span(3, 7, "A"), Span(3, 5, "B"))
+    found = taught(
+        Tagged(
+            "胃癌和直肠息肉，" * 8,
+            tuple(Span(a + 8 * n, b + 8 * n, c) for n in range(8) for a, b, c in spans),
+            None,
+        ),
+        swap=1,
+    )
+    assert set(found) == {("胃癌", 0), ("胃", 1), ("直肠息肉", 0), ("直肠", 1)}
+    assert len(found) == 32 and found.count(("胃癌", 0)) == found.count(("胃", 1)) != 8
