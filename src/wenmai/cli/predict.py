@@ -2,24 +2,29 @@
 
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict
-from itertools import tee
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wenmai.cli import options
-from wenmai.cli.streams import json_line, read_with_progress
-from wenmai.data.inputs import read_inputs
-from wenmai.text.files import display_name, replacing, split_lines
+from wenmai.cli.streams import blocks_with_progress, json_line
+from wenmai.text.files import display_name, replacing
 
 
 def predict(
     model: options.ModelArgument,
-    file: Annotated[str, typer.Argument(help="JSON records, or a text a line; - for standard input.")],
-    out: Annotated[Path | None, typer.Option(help="Write here, whole or not at all. Default: print.")] = None,
-    field: Annotated[str | None, typer.Option(help="The field of a record that holds its text.")] = None,
+    file: Annotated[
+        str, typer.Argument(help="A table, JSON records, or a text a line; - for standard input.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            help="Write here, whole or not at all: a .csv, .tsv or .xlsx table, or else JSON lines."
+        ),
+    ] = None,
+    text: options.TextColumns = None,
+    field: Annotated[str | None, typer.Option(help="The same as --text.")] = None,
     threshold: options.Threshold = None,
     protect: options.Protect = None,
     protect_file: options.ProtectFile = None,
@@ -27,13 +32,20 @@ def predict(
     replace_file: options.ReplaceFile = None,
     threads: options.Threads = None,
 ) -> None:
-    """Write each record as a JSON line, with the model's result added as "prediction"."""
-    corrector = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
-    name = display_name(file)
-    with (
-        read_with_progress(file, prints=not out) as pieces,
-        replacing(out) if out else nullcontext(sys.stdout.buffer) as output,
-    ):
-        ahead, inputs = tee(read_inputs(split_lines(pieces, name), name, field=field, reserved="prediction"))
-        for result, (_, record) in zip(corrector.stream(text for text, _ in ahead), inputs, strict=True):
-            output.write(json_line({**record, "prediction": asdict(result)}).encode())
+    """Print each row as a JSON line with the result in "prediction", or save the table with columns added."""
+    from wenmai.data.inputs import TABLE_SUFFIXES, open_inputs
+    from wenmai.workflows.predict import predicted_records, save_predictions
+
+    opened = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
+    wanted = [*(text or ()), *([field] if field else ())]
+    with blocks_with_progress(file, prints=not out) as blocks:
+        prose = opened.task not in ("classify", "match") and not text
+        table = open_inputs(blocks, display_name(file), wanted, prose=prose)
+        if table.kind == "lines" and not text:
+            wanted = []
+        if out and out.suffix.lower() in TABLE_SUFFIXES:
+            save_predictions(opened, table, wanted, out)
+            return
+        with replacing(out) if out else nullcontext(sys.stdout.buffer) as output:
+            for record in predicted_records(opened, table, wanted):
+                output.write(json_line(record).encode())

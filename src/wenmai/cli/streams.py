@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,11 +16,10 @@ def json_line(value: object) -> str:
 
 
 @contextmanager
-def read_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[str]]:
-    """A file's text in pieces. A terminal shows a bar, unless it is busy with the input or the results."""
-    name = display_name(path)
+def blocks_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[bytes]]:
+    """A file's bytes in blocks. A terminal shows a bar, unless it is busy with the input or the results."""
     if not sys.stderr.isatty() or (prints and sys.stdout.isatty()) or (path == STDIN and sys.stdin.isatty()):
-        yield decode_blocks(read_blocks(path), name)
+        yield read_blocks(path)
         return
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
@@ -39,4 +38,21 @@ def read_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[s
                 yield block
                 progress.advance(task, len(block))
 
-        yield decode_blocks(counted(), name)
+        yield counted()
+
+
+@contextmanager
+def read_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[str]]:
+    """The same, as text."""
+    with blocks_with_progress(path, prints=prints) as blocks:
+        yield decode_blocks(blocks, display_name(path))
+
+
+def track(steps: Sequence[int], job: str) -> Iterable[int]:
+    """The steps of a long job. A terminal shows a bar."""
+    if len(steps) < 2 or not sys.stderr.isatty():
+        return steps
+    from rich import progress
+    from rich.console import Console
+
+    return progress.track(steps, job, console=Console(stderr=True), transient=True)

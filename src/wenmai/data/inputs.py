@@ -1,23 +1,54 @@
-"""Files of unlabelled inputs."""
+"""Files of unlabelled inputs, read so that every row can be written back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
+from wenmai.data.guessing import column_title, text_column, text_pair
 from wenmai.data.names import TEXT_FIELDS
-from wenmai.data.records import Record, is_json, json_records, peek, text_field
+from wenmai.data.records import Record, text_field
+from wenmai.data.tables import Row, Table, lines_from, table_from
 from wenmai.errors import InputError
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".xls")
 
-def read_inputs(
-    lines: Iterable[str], name: str, *, field: str | None, reserved: str
-) -> Iterator[tuple[str, Record]]:
-    """Each text and the record that it came in. No record may already have the field `reserved`."""
-    first, lines = peek(lines)
-    if not is_json(name, first):
-        yield from ((line, {"text": line}) for line in lines)
-        return
-    for place, record in json_records(lines, name):
-        if reserved in record:
-            raise InputError(
-                f"{place}: the result would overwrite the field {reserved!r}. Rename that field."
-            )
-        yield text_field(record, [field.lower()] if field else TEXT_FIELDS, place), record
+
+def open_inputs(blocks: Iterable[bytes], name: str, wanted: Sequence[str], *, prose: bool) -> Table:
+    """A line of `prose` may hold tabs, so such a file is a table only by its suffix."""
+    if prose and Path(name).suffix.lower() not in TABLE_SUFFIXES:
+        return lines_from(blocks, name)
+    return table_from(blocks, name, names=wanted)
+
+
+def text_reader(
+    table: Table, wanted: Sequence[str], *, pairs: bool, guess: bool
+) -> Callable[[Row], list[str]]:
+    """What gives a row's text, or its two. Without `guess`, a record's text needs a usual name."""
+    if not table.sample or (table.kind == "lines" and not (wanted or pairs)):
+        return lambda row: [row.cells[0]] * (1 + pairs)
+    if table.kind == "json" and not pairs and len(wanted) < 2 and not "".join(wanted).isdecimal():
+        names = [name.lower() for name in wanted] or TEXT_FIELDS
+        if wanted or not guess or not set(names).isdisjoint(name.strip().lower() for name in table.columns):
+            return lambda row: [text_field(row.source, names, table.place(row))]
+    columns = text_pair(table, wanted) if pairs else (text_column(table, wanted),)
+
+    def texts(row: Row) -> list[str]:
+        for column in columns:
+            if table.kind == "json" and not isinstance(row.source.get(table.columns[column]), str):
+                raise InputError(
+                    f"{table.place(row)}: expected text in the field {column_title(table, column)}."
+                )
+        return [row.cells[column] for column in columns]
+
+    return texts
+
+
+def record_maker(table: Table) -> Callable[[Row], Record]:
+    """What gives a row as JSON. A second column of the same name gets its number added."""
+    if table.kind in ("json", "fasttext"):
+        return lambda row: row.source
+    keys: dict[str, None] = {}
+    for number, key in enumerate(table.columns, 1):
+        while key in keys:
+            key += f" {number}"
+        keys[key] = None
+    return lambda row: dict(zip(keys, row.cells, strict=True))

@@ -9,6 +9,10 @@ from wenmai.errors import InputError
 Kind = Literal["delimited", "workbook", "json", "fasttext", "lines"]
 
 
+def padded(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))
+
+
 class Row(NamedTuple):
     """`cells` are text, not stripped. `source` is the line, the record, or the workbook's own cells."""
 
@@ -33,6 +37,7 @@ class Table:
     header: Row | None = None
     titles: list[Row] = field(default_factory=list)  # all that is above the header
     separator: str = ""
+    workbook: bytes = b""
     sheet: str = ""
     counted_in: str = ""  # what a row's number counts, if not lines
 
@@ -52,13 +57,14 @@ class Table:
         width = len(self.columns)
         if len(row.cells) == width:
             return row
-        if "".join(row.cells[width:]).strip():
-            if width == 1 and self.kind == "delimited":
+        if self.kind != "workbook" and "".join(row.cells[width:]).strip():
+            if width == 1:
                 return row._replace(cells=[row.source])
             than = "the header has" if self.header else "the other rows have"
-            fix = f"Quote text that holds {self.separator!r}." if self.separator else "Give each a name."
-            raise InputError(f"{self.place(row)}: more columns than {than}. {fix}")
-        return row._replace(cells=(row.cells + [""] * width)[:width])
+            raise InputError(
+                f"{self.place(row)}: more columns than {than}. Quote text that holds {self.separator!r}."
+            )
+        return row._replace(cells=padded(row.cells, width))
 
     def __iter__(self) -> Iterator[Row]:
         return map(self.fitted, filter(self.holds_data, self.body))

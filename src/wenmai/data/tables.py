@@ -4,8 +4,10 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from statistics import multimode
 from typing import Any, TypeVar
 
 from wenmai.data.archives import OLE_SIGNATURE, ZIP_SIGNATURE
@@ -13,18 +15,17 @@ from wenmai.data.delimited import SEPARATORS, declared_separator, delimited_rows
 from wenmai.data.headers import extent, filled, find_header, is_number
 from wenmai.data.names import COLUMN_NAMES, plain_name
 from wenmai.data.records import Record, is_json, numbered_records, peek
-from wenmai.data.rows import Kind, Row, Table
-from wenmai.data.workbooks import workbook_rows
+from wenmai.data.rows import Kind, Row, Table, padded
+from wenmai.data.workbooks import MAX_COLUMNS, workbook_rows
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, decode_blocks, display_name, read_blocks, split_lines
 
-__all__ = ["Row", "Table", "read_table", "table_from"]
+__all__ = ["Row", "Table", "lines_from", "read_table", "table_from", "widened"]
 
 T = TypeVar("T")
 IsTable = Callable[[list[Row]], bool]
 
 SAMPLE_ROWS = 200
-MAX_COLUMNS = 16_384  # as in Excel
 _LABEL = "__label__"
 _LABEL_TOKEN = re.compile(rf"(?<!\S){_LABEL}(\S+)(?:\s+,(?!\S))?\s*")  # fastText's tutorial adds a comma
 
@@ -40,48 +41,54 @@ def _ahead(items: Iterable[T], counts: Callable[[T], object]) -> tuple[list[T], 
     return first, rest
 
 
-def _under_header(name: str, kind: Kind, rows: Iterable[Row], names: set[str], **facts: str) -> Table:
-    first, rest = _ahead(rows, lambda row: not row.is_empty)
-    full = [row for row in first if not row.is_empty]
-    if kind == "lines":  # any line may be a text, so only a usual name is a header
-        header = next((row for row in full[:1] if plain_name(row.source) in names), None)
-    else:
-        header = find_header([row for row in full if not declared_separator(str(row.source))], names)
-    titles = [row for row in first if header and row.number < header.number]
-    first = first[len(titles) + bool(header) :]
-    full = [row for row in first if not row.is_empty]
-    widths = Counter(map(extent, full))
-    width = widths.most_common(1)[0][0] if widths else 1
-    if kind == "workbook":  # no stray separator can have made these cells
-        width = max(widths, default=1)
-    elif not header:  # the last cell may be empty in most rows
-        width = min(
-            max(widths, default=1),
-            Counter(len(row.cells) for row in full or first).most_common(1)[0][0] if full else 1,
-        )
+def _width(rows: list[Row], header: Row | None) -> int:
+    """What most rows have, less columns on the right that are empty throughout."""
+    used = max(map(extent, rows), default=1)
     if header:
-        width = max(
-            extent(header), width if kind == "workbook" else min(max(widths, default=1), len(header.cells))
-        )
+        return max(extent(header), min(used, len(header.cells)))
+    return min(used, max(multimode(len(row.cells) for row in rows), default=1))
+
+
+def _names(name: str, given: list[str], width: int) -> list[str]:
     if width > MAX_COLUMNS:
         raise InputError(f"{name}: has over {MAX_COLUMNS:,} columns. Put each text in a row of its own.")
-    given = (header.cells if header else []) + [""] * width
-    columns = [given[n].strip() or f"column {n + 1}" for n in range(width)]
+    return [cell.strip() or f"column {n}" for n, cell in enumerate(padded(given, width), 1)]
+
+
+def _under_header(name: str, kind: Kind, rows: Iterable[Row], names: set[str], **facts: Any) -> Table:
+    first, rest = _ahead(rows, lambda row: not row.is_empty)
+    declared = first[:1] if first and kind == "delimited" and declared_separator(first[0].source) else []
+    header = find_header([row for row in first[len(declared) :] if not row.is_empty], names)
+    if not header and first and facts.get("separator") == "," and plain_name(first[0].source) in names:
+        header = first[0]  # of one column, whose commas nobody quoted
+    titles = [row for row in first if row.number < header.number] if header else declared
+    first = first[len(titles) + bool(header) :]
+    full = [row for row in first if not row.is_empty]
+    width = (
+        max(map(extent, [*full, *filter(None, [header])]), default=1)
+        if kind == "workbook"
+        else _width(full, header)
+    )
+    columns = _names(name, header.cells if header else [], width)
     table = Table(name, kind, columns, [], chain(first, rest), header, titles, **facts)
-    table.sample = [
-        row._replace(cells=(row.cells + [""] * width)[:width]) for row in full if table.holds_data(row)
-    ]
+    table.sample = [row._replace(cells=padded(row.cells, width)) for row in full if table.holds_data(row)]
     return table
+
+
+def _of_lines(name: str, lines: Iterable[str]) -> Table:
+    rows = (Row(number, [line], line) for number, line in enumerate(lines, 1))
+    first, rest = _ahead(rows, lambda row: not row.is_empty)
+    return Table(name, "lines", ["text"], [row for row in first if not row.is_empty], chain(first, rest))
 
 
 def _has_a_plain_column(rows: list[Row]) -> bool:
     """Prose has commas too. It has no column of numbers, or of a few short values."""
     width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
-    if width < 2 or count < 0.8 * (len(rows) - 2):
+    if width < 2 or count < max(0.95 * (len(rows) - 2), len(rows) / 2):
         return False
     for column in zip(*(row.cells for row in rows if len(row.cells) == width), strict=True):
         values = filled(list(column))
-        few = len(set(values)) * 2 <= len(values) and all(len(value) <= 30 for value in values)
+        few = 2 < len(set(values)) * 2 <= len(values) and all(len(value) <= 30 for value in values)
         if count > 1 and len(values) * 2 > count and (few or all(map(is_number, values[1:] or values))):
             return True
     return False
@@ -122,8 +129,10 @@ def cell_text(value: Any) -> str:
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def _of_records(name: str, kind: Kind, records: Iterable[tuple[int, Record]], counted_in: str = "") -> Table:
-    first, rest = _ahead(records, bool)
+def _of_records(
+    name: str, kind: Kind, records: Iterable[tuple[int, Record]], counted_in: str = "", *, whole: bool = False
+) -> Table:
+    first, rest = (list(records), iter(())) if whole else _ahead(records, bool)
     columns = list(dict.fromkeys(key for _, record in first for key in record))
     if len(columns) > MAX_COLUMNS:
         raise InputError(f"{name}: has over {MAX_COLUMNS:,} fields. Put each text in a record of its own.")
@@ -133,7 +142,9 @@ def _of_records(name: str, kind: Kind, records: Iterable[tuple[int, Record]], co
         return Row(number, [cell_text(record.get(key)) for key in columns], record)
 
     sample = list(map(as_row, first))
-    return Table(name, kind, columns, sample, chain(sample, map(as_row, rest)), counted_in=counted_in)
+    return Table(
+        name, kind, columns, sample[:SAMPLE_ROWS], chain(sample, map(as_row, rest)), counted_in=counted_in
+    )
 
 
 def _fasttext_records(lines: Iterable[str]) -> Iterator[tuple[int, Record]]:
@@ -141,6 +152,17 @@ def _fasttext_records(lines: Iterable[str]) -> Iterator[tuple[int, Record]]:
         if line.strip():
             parts = _LABEL_TOKEN.split(line)
             yield number, {"label": parts[1::2], "text": "".join(parts[::2]).strip()}
+
+
+def _of_json(name: str, lines: Iterable[str]) -> Table:
+    counted_in, records = numbered_records(lines, name)
+    return _of_records(name, "json", records, counted_in)
+
+
+def lines_from(blocks: Iterable[bytes], name: str) -> Table:
+    """JSON records, or else plain lines whatever they hold."""
+    opening, lines = peek(split_lines(decode_blocks(blocks, name), name))
+    return _of_json(name, lines) if is_json(name, opening) else _of_lines(name, lines)
 
 
 def table_from(
@@ -152,19 +174,20 @@ def table_from(
     start = next(rest, b"")
     blocks = chain([start], rest)
     if start.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
-        sheet, rows = workbook_rows(b"".join(blocks), name)
-        return _under_header(name, "workbook", rows, known, sheet=sheet, counted_in=f" {sheet}, row ")
+        sheet, rows = workbook_rows(data := b"".join(blocks), name)
+        return _under_header(
+            name, "workbook", rows, known, workbook=data, sheet=sheet, counted_in=f" {sheet}, row "
+        )
     opening, lines = peek(split_lines(decode_blocks(blocks, name), name))
     if is_json(name, opening):
-        counted_in, records = numbered_records(lines, name)
-        return _of_records(name, "json", records, counted_in)
+        return _of_json(name, lines)
     first, lines = _ahead(lines, str.strip)
     sample, lines = [line for line in first if line.strip()], chain(first, lines)
     if sum(_LABEL in line and bool(_LABEL_TOKEN.search(line)) for line in sample) * 2 > len(sample):
         return _of_records(name, "fasttext", _fasttext_records(lines))
     if sample and (separator := _separator(sample, name, known, is_table)):
         return _under_header(name, "delimited", delimited_rows(lines, separator), known, separator=separator)
-    return _under_header(name, "lines", (Row(n, [line], line) for n, line in enumerate(lines, 1)), known)
+    return _of_lines(name, lines)
 
 
 def read_table(path: StrPath, *, names: Iterable[str] = (), is_table: IsTable | None = None) -> Table:
@@ -177,3 +200,16 @@ def read_table(path: StrPath, *, names: Iterable[str] = (), is_table: IsTable | 
     if not table.sample:
         raise InputError(f"{table.name}: the file is empty{' under its header' * bool(table.header)}.")
     return table
+
+
+def widened(table: Table) -> Table:
+    """With a column for every cell. Late rows of JSON or a sheet may add some, so those are read whole."""
+    if table.kind == "json":
+        records = ((row.number, row.source) for row in table.body)
+        return _of_records(table.name, "json", records, table.counted_in, whole=True)
+    if table.kind != "workbook":
+        return table
+    rows = list(table.body)
+    columns = _names(table.name, table.columns, max([len(table.columns), *map(extent, rows)]))
+    sample = [row._replace(cells=padded(row.cells, len(columns))) for row in table.sample]
+    return replace(table, columns=columns, sample=sample, body=iter(rows))

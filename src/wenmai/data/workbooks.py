@@ -13,10 +13,22 @@ from wenmai.data.archives import damaged, open_archive
 from wenmai.data.rows import Row
 from wenmai.errors import InputError
 
-MAX_SHEET_ROWS = 1_048_576  # Excel's own limit
+MAX_SHEET_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
+MAX_CELLS = 50_000_000  # with the empty ones, which cost nothing in the file
 EXCEL_ESCAPE = r"_x[0-9A-Fa-f]{4}_"  # as in _x000D_
-_ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f])_")
+_ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f]|5F)_")
+_UNSTORABLE = re.compile(rf"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|(?={EXCEL_ESCAPE})_")
 _ROWS_COMPARED = 200
+
+
+def stored_text(text: str, place: str) -> str:
+    """Text with Excel's escapes for what XML can't hold."""
+    stored = _UNSTORABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    if len(stored.encode("utf_16_le")) > 2 * MAX_CELL_CHARACTERS:
+        raise InputError(
+            f"{place}: Excel's cells hold {MAX_CELL_CHARACTERS:,} characters. Write a .csv instead."
+        )
+    return stored
 
 
 def _shown(cell: Any) -> str:
@@ -37,16 +49,23 @@ def _shown(cell: Any) -> str:
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:  # openpyxl has no error class of its own for a damaged file
         raise damaged(name, str(error).partition("\n")[0]) from error
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
     sheet.reset_dimensions()  # some programs state a wrong size
+    width = 0
     with _reading(name):
         for number, cells in enumerate(sheet.iter_rows(), 1):
-            if number > MAX_SHEET_ROWS:
-                raise ValueError("more rows than a sheet can have")
+            width = max(width, len(cells))
+            if number > MAX_SHEET_ROWS or number * width > MAX_CELLS:
+                raise InputError(
+                    f"{name}: a sheet spans over {MAX_CELLS:,} cells or {MAX_SHEET_ROWS:,} rows. "
+                    "Delete its empty rows and columns, or save it as CSV."
+                )
             yield Row(number, [_shown(cell) for cell in cells], cells)
 
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from wenmai.data.workbooks import EXCEL_ESCAPE
 from wenmai.documents.base import Document, Edits, Place
 from wenmai.documents.package import Package
 from wenmai.documents.prose import Splice, join, spliced
@@ -13,11 +14,10 @@ from wenmai.documents.syntax import Syntax, escape_html
 from wenmai.documents.xml import TEXT_RULES, Element
 from wenmai.tasks.correct.results import Edit
 
-_CODE = r"_x[0-9A-Fa-f]{4}_"  # Excel's own escape, as in _x000D_
 _TEXT = Syntax(
     *TEXT_RULES,
-    (_CODE, lambda match: chr(int(match[0][2:6], 16)).encode(errors="replace").decode()),
-    escape=lambda text: re.sub(f"(?={_CODE})", "_x005F", escape_html(text)),
+    (EXCEL_ESCAPE, lambda match: chr(int(match[0][2:6], 16)).encode(errors="replace").decode()),
+    escape=lambda text: re.sub(f"(?={EXCEL_ESCAPE})", "_x005F", escape_html(text)),
 )
 
 
@@ -33,8 +33,8 @@ def _number(text: str, default: int) -> int:
     return int(text) if re.fullmatch(r"[0-9]{1,10}", text) else default
 
 
-def _column_name(number: int) -> str:
-    return _column_name((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
+def column_name(number: int) -> str:
+    return column_name((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
 
 
 def _column_number(name: str) -> int:
@@ -45,15 +45,35 @@ def _is_text(element: Element) -> bool:
     return element.tag == "t" and not element.inside("rPh")  # rPh is a pronunciation guide
 
 
+def sheet_names(package: Package) -> dict[str, str]:
+    """Each sheet's part, and its name."""
+    book = package.main_part()
+    parts = {relation.id: relation.part for relation in package.relations(book)}
+    return {parts.get(e.get("id"), ""): e.get("name") for e in package.elements(book) if e.tag == "sheet"}
+
+
+def placed_elements(package: Package, part: str) -> Iterator[tuple[Element, int, int]]:
+    """A sheet's elements, with the row and column of each cell, and the number of each row."""
+    row, column = 1, 0
+    for element in package.elements(part):
+        if element.tag == "c":
+            # A cell or a row that doesn't say where it is follows the one before.
+            if at := re.fullmatch(r"([A-Z]{1,3})([0-9]{1,7})", element.attributes.get("r", "")):
+                row, column = int(at[2]), _column_number(at[1])
+            else:
+                row, column = _number(element.parent.get("r") if element.parent else "", row), column + 1
+        elif element.tag == "row":
+            row = _number(element.get("r"), row)
+        yield element, row, column
+        if element.tag == "row":
+            row, column = row + 1, 0
+
+
 class XlsxDocument(Document):
     def __init__(self, data: bytes, name: str) -> None:
         super().__init__(data, name)
         self._package = package = Package(data, name)
-        book = package.main_part()
-        parts = {relation.id: relation.part for relation in package.relations(book)}
-        sheets = {
-            parts.get(e.get("id"), ""): e.get("name") for e in package.elements(book) if e.tag == "sheet"
-        }
+        book, sheets = package.main_part(), sheet_names(package)
         if not sheets:
             raise package.damaged("it has no sheets")
         shared = dict(
@@ -78,23 +98,16 @@ class XlsxDocument(Document):
 
     def _read_sheet(self, part: str, sheet: str, shared: dict[int, _String]) -> None:
         texts: list[Element] = []
-        row, column, value, formula = 1, 0, "", False
-        for element in self._package.elements(part):
+        value, formula = "", False
+        for element, row, column in placed_elements(self._package, part):
             if element.tag == "v":
                 value = element.source[element.inner_start : element.inner_end].strip()
             elif element.tag == "c":
-                # A cell or a row that doesn't say where it is follows the one before.
-                if at := re.fullmatch(r"([A-Z]{1,3})([0-9]{1,7})", element.attributes.get("r", "")):
-                    row, column = int(at[2]), _column_number(at[1])
-                else:
-                    row, column = _number(element.parent.get("r") if element.parent else "", row), column + 1
                 is_shared = element.attributes.get("t") == "s"
                 string = shared.get(_number(value, -1)) if is_shared else _String(part, texts, [])
                 if string and string.texts and not formula:
-                    self._add(string, f"{sheet}!{_column_name(column)}{row}")
+                    self._add(string, f"{sheet}!{column_name(column)}{row}")
                 texts, value, formula = [], "", False
-            elif element.tag == "row":
-                row, column = _number(element.get("r"), row) + 1, 0
             elif element.tag == "f":
                 formula = True
             elif _is_text(element):
