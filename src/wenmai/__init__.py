@@ -1,25 +1,31 @@
 """Wenmai proofreads Chinese text, and trains its own models for that, on an ordinary CPU."""
 
-from wenmai.api import correct, evaluate, export, train
+from wenmai.api import correct, dedupe, evaluate, export, index, search, train
 from wenmai.errors import InputError, ModelError, WenmaiError
 from wenmai.tasks import load
 from wenmai.tasks.classify.results import Prediction
 from wenmai.tasks.correct.results import Correction, Edit
 from wenmai.tasks.match.results import Match
 from wenmai.tasks.tag.results import Entity
+from wenmai.workflows.search.results import Group, Hit
 
 __all__ = [
     "Correction",
     "Edit",
     "Entity",
+    "Group",
+    "Hit",
     "InputError",
     "Match",
     "ModelError",
     "Prediction",
     "WenmaiError",
     "correct",
+    "dedupe",
     "evaluate",
     "export",
+    "index",
     "load",
+    "search",
     "train",
 ]

@@ -11,10 +11,12 @@ from wenmai.errors import needs_extra
 from wenmai.tasks import load
 from wenmai.tasks.correct.results import Correction
 from wenmai.text.files import StrPath
+from wenmai.workflows.search.results import Group, Hit
 
 if TYPE_CHECKING:
     from wenmai.runtime.model import Model
     from wenmai.tasks.correct.corrector import Corrector
+    from wenmai.workflows.search.index import Index
 
 
 @cache
@@ -76,3 +78,54 @@ def export(checkpoint: StrPath, *, out: StrPath) -> "Corrector":
     export_corrector(checkpoint, Path(out))
     corrector: Corrector = load(Path(out))
     return corrector
+
+
+def index(
+    model: "StrPath | Model[Any, Any]",
+    rows: StrPath | Iterable[str],
+    *,
+    text: str | None = None,
+    rerank: "StrPath | Model[Any, Any] | None" = None,
+    cache: bool = True,
+    threads: int | None = None,
+) -> "Index":
+    """A table's file, or a list of texts, made ready for many calls of `.search(queries, top=10)`.
+
+    `text` names the column to search, and `rerank` a cross-encoder. `cache` keeps a file's index on disk.
+    """
+    from wenmai.workflows.search.index import Index
+
+    return Index(model, rows, text=text, rerank=rerank, cache=cache, threads=threads)
+
+
+def search(
+    model: "StrPath | Model[Any, Any]",
+    rows: StrPath | Iterable[str],
+    queries: Iterable[str],
+    *,
+    top: int = 10,
+    **options: Any,
+) -> list[list[Hit]]:
+    """For each query, its `top` nearest rows, the best first. The other keywords are those of `index`."""
+    from wenmai.workflows.search.index import check_queries
+
+    checked = check_queries(queries, top)  # before the index, which may take minutes
+    return index(model, rows, **options).search(checked, top=top)
+
+
+def dedupe(
+    model: "StrPath | Model[Any, Any]",
+    rows: StrPath | Iterable[str],
+    *,
+    threshold: float | None = None,
+    text: str | None = None,
+    threads: int | None = None,
+) -> list[Group]:
+    """The groups of near-duplicates in a table's file, or in a list of texts. `threshold` is a cosine."""
+    from wenmai.workflows.search.dedupe import duplicates
+    from wenmai.workflows.search.entries import Entries
+    from wenmai.workflows.search.models import open_embedder
+
+    return duplicates(
+        open_embedder(model, threads), Entries(rows, text), threshold=threshold, threads=threads
+    )

@@ -63,6 +63,10 @@ def task(text, *annotations, **data):
         "\ufeff\n\n" + columns(BIO).replace("\n", " \r\n") + " \r\n\r\n",
         "人名地名;\n;\nWord;Tag\n" + columns(BIO, ";") + ";\n",
         '"word","tag"\n' + "".join(f'"{token}","{tag}"\n' for token, tag in zip(TEXT, BIO, strict=True)),
+        "序号, tag, word, 备注\n"
+        + "".join(f"1, {tag}, {token}, O\n" for token, tag in zip(TEXT, BIO, strict=True)),
+        columns(TEXT, tokens=BIO),
+        columns([f"{tag}\t备注" for tag in BIO]),
         "-DOCSTART- -X- O\n\n# id = 1\n" + columns(BIO, " -X- _ "),
     ],
 )

@@ -76,9 +76,9 @@ def serving(model):
     """Start a real server on a free loopback port, and return a client of it."""
     with ExitStack() as stack:
 
-        def start(*others, **access):
+        def start(*others, tables=(), **access):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            app = create_app([model, *others], Access(**access))
+            app = create_app([model, *others], Access(**access), tables)
             server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off"))
             threading.Thread(target=server.run, args=([listener.dup()],)).start()
             stack.callback(setattr, server, "should_exit", True)

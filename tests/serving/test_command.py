@@ -17,10 +17,13 @@ COMMAND = [sys.executable, "-c", "from wenmai.cli import main; main()", "serve",
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
-def test_it_serves_the_bundled_model_logs_no_text_and_finishes_on_sigterm(monkeypatch, until):
+def test_it_serves_the_bundled_model_logs_no_text_and_finishes_on_sigterm(monkeypatch, until, tmp_path):
+    (table := tmp_path / "faq.txt").write_text("怎么修改密码\n如何申请退款\n", "utf-8")
     monkeypatch.setenv("WENMAI_API_KEY", "sesame")
     with subprocess.Popen(
-        [*COMMAND, "--replace", "派森=Python"], stderr=subprocess.PIPE, text=True
+        [*COMMAND, "--replace", "派森=Python", "--table", table, "--no-cache"],
+        stderr=subprocess.PIPE,
+        text=True,
     ) as server:
         try:
             url = server.stderr.readline().split()[-1]
@@ -29,6 +32,13 @@ def test_it_serves_the_bundled_model_logs_no_text_and_finishes_on_sigterm(monkey
             with language_tool_python.LanguageTool("zh-CN", remote_server=f"{url}/key/sesame/") as tool:
                 assert tool.correct("😀今天新情很好。我在学派森。") == "😀今天心情很好。我在学Python。"
             assert httpx.get(f"{url}/v2/check?text=secret", trust_env=False).status_code == 401
+            found = httpx.post(
+                f"{url}/v1/tables/faq/search",
+                json={"queries": ["我想退款"]},
+                headers={"Authorization": "Bearer sesame"},
+                trust_env=False,
+            )
+            assert [hit["row"] for hit in found.json()["results"][0]] == [2, 1]
 
             body = json.dumps({"inputs": ["今天新情很好。\ud83d"]}).encode()
             with (

@@ -1,7 +1,14 @@
+import json
 import shutil
+from functools import partial
 
 import pytest
+from embedders import Characters
 from playwright.sync_api import expect, sync_playwright
+
+import wenmai
+from wenmai.runtime.model import Model
+from wenmai.serving.tables import ServedTable
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium")
@@ -87,3 +94,38 @@ def test_the_page_asks_for_the_key(page, serving):
 def test_the_api_docs_render(page, client):
     page.goto(f"{client.base_url}/docs")
     expect(page.get_by_text("Run corrector")).to_be_visible()
+
+
+class Nested(Model):
+    name, task, input_type, result_type = "places", "tag", str, list[wenmai.Entity]
+    _size_of = staticmethod(len)
+
+    def _predict(self, inputs):
+        spans = (4, 8, "ORG"), (4, 6, "LOC"), (7, 10, "<i>")
+        return [[wenmai.Entity(s, e, text[s:e], label, 0.9) for s, e, label in spans] for text in inputs]
+
+
+def test_entities_are_marked_though_they_nest_and_cross(page, serving):
+    text = "😀<b>北京大学生会。"
+    page.goto(str(serving(Nested()).base_url))
+    page.get_by_role("button", name="places").click()
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("td[lang]")).to_have_text(["北京大学", "北京", "学生会"])
+    assert page.locator("article").text_content() == text
+    for label, covered in ("ORG", "北京大学"), ("LOC", "北京"), ("<i>", "学生会"):
+        assert "".join(page.locator(f'article mark[title^="{label}"]').all_text_contents()) == covered
+    _, saved = downloaded(page, page.get_by_role("button", name="Download").click)
+    assert json.loads(saved)["entities"][1]["text"] == "北京"
+
+
+def test_a_served_table_is_searched(page, serving, tmp_path):
+    (file := tmp_path / "faq.tsv").write_text(
+        "问题\t答案\n怎么改密码\t去设置\n如何退款\t<b>去订单\n", "utf-8"
+    )
+    table = ServedTable(file, partial(wenmai.index, Characters(), cache=False))
+    page.goto(str(serving(tables=[table]).base_url))
+    expect(page.get_by_label("Search faq")).to_be_focused()
+    page.keyboard.insert_text("退款")
+    page.keyboard.press("Enter")
+    expect(page.locator("li dd")).to_have_text(["<b>去订单", "去设置"])

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from wenmai.cli import check, correct, evaluate, predict, serve, train
+from wenmai.cli import check, correct, dedupe, evaluate, predict, search, serve, train
 from wenmai.errors import WenmaiError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.add_typer(train.tasks, name="train")
 app.command()(train.export)
+app.command()(search.search)
+app.command()(dedupe.dedupe)
 app.command()(serve.serve)
 
 

@@ -1,11 +1,37 @@
 """`wenmai serve`."""
 
-from typing import Annotated
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wenmai.cli import options
-from wenmai.errors import needs_extra
+from wenmai.cli import options, search
+from wenmai.cli.streams import track
+from wenmai.errors import InputError, needs_extra
+
+if TYPE_CHECKING:
+    from wenmai.serving.tables import ServedTable
+
+
+def _tables(
+    files: list[Path],
+    models: list[Any],
+    text: str | None,
+    rerank: str | None,
+    cache: bool,
+    threads: int | None,
+) -> list["ServedTable"]:
+    from wenmai.serving.tables import ServedTable
+    from wenmai.workflows.search.index import Index
+    from wenmai.workflows.search.models import embeds, open_reranker
+
+    model = next(filter(embeds, models), None)
+    if model is None:
+        raise InputError("--table needs a two-tower model to search with. Serve one, such as similarity.")
+    reranker = open_reranker(rerank, threads) if rerank else None
+    open_index = partial(Index, model, text=text, rerank=reranker, cache=cache, threads=threads, track=track)
+    return [ServedTable(file, open_index) for file in dict.fromkeys(files)]
 
 
 def serve(
@@ -27,6 +53,12 @@ def serve(
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="A web site that may use this server. Repeatable.")
     ] = None,
+    table: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="A table to offer search in. Repeatable.")
+    ] = None,
+    text: search.TextColumn = None,
+    rerank: search.Rerank = None,
+    no_cache: search.NoCache = False,
     threads: options.Threads = None,
     threshold: options.Threshold = None,
     protect: options.Protect = None,
@@ -34,16 +66,27 @@ def serve(
     replace: options.Replace = None,
     replace_file: options.ReplaceFile = None,
 ) -> None:
-    """Serve models over HTTP: a JSON API, the LanguageTool protocol and a web page."""
+    """Serve models over HTTP: a JSON API, search, the LanguageTool and OpenAI protocols, and a web page."""
     with needs_extra("serve"):
         from wenmai.serving import server
     from wenmai.runtime.folder import bundled_models
+    from wenmai.tasks import load
 
+    if not table and (text or rerank or no_cache):
+        raise InputError("--text, --rerank and --no-cache are for search. Name a table with --table.")
+    opened = [load(name, threads=threads) for name in dict.fromkeys(models or bundled_models())]
+    if threshold is not None or protect or protect_file or replace or replace_file:
+        if all(model.task != "correct" for model in opened):
+            raise InputError("--threshold, --protect and --replace are for correctors. Serve one.")
+        rules = {
+            "threshold": threshold,
+            "protect": options.protected_words(protect, protect_file),
+            "replace": options.replacements(replace, replace_file),
+        }
+        opened = [model.with_options(**rules) if model.task == "correct" else model for model in opened]
     server.serve(
-        [
-            options.open_model(name, threads, threshold, protect, protect_file, replace, replace_file)
-            for name in dict.fromkeys(models or bundled_models())
-        ],
+        opened,
+        tables=_tables(table, opened, text, rerank, not no_cache, threads) if table else (),
         host=host,
         port=port,
         api_key=api_key,

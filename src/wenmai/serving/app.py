@@ -20,7 +20,7 @@ from starlette.exceptions import HTTPException
 from wenmai.errors import InputError
 from wenmai.runtime.folder import describe
 from wenmai.runtime.model import Model
-from wenmai.serving import documents, languagetool, predict
+from wenmai.serving import documents, embeddings, languagetool, predict, tables
 from wenmai.serving.access import INSTALLED_ORIGINS, Access, guarded
 from wenmai.serving.batching import Batcher
 from wenmai.serving.bodies import limit_bodies
@@ -56,7 +56,9 @@ async def _refuse(request: Request, error: Exception) -> Response:
     return refusal(request.scope["path"], error)
 
 
-def create_app(models: Sequence[Model[Any, Any]], access: Access) -> FastAPI:
+def create_app(
+    models: Sequence[Model[Any, Any]], access: Access, searched: Sequence[tables.ServedTable] = ()
+) -> FastAPI:
     batchers = {model.name: Batcher(model) for model in models}
     if len(batchers) < len(models):
         raise InputError("Two of the models have the same name. Rename one's folder, or serve it apart.")
@@ -85,6 +87,8 @@ def create_app(models: Sequence[Model[Any, Any]], access: Access) -> FastAPI:
         ],
     )
     predict.add_routes(app.router, batchers)
+    embeddings.add_routes(app.router, batchers)
+    tables.add_routes(app.router, searched)
     if correctors := {name: each for name, each in batchers.items() if each.model.task == "correct"}:
         languagetool.add_routes(app.router, next(iter(correctors.values())))
         documents.add_routes(app.router, correctors)

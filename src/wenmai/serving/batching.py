@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +20,8 @@ MAX_CHARACTERS = 2_000_000
 LANES = {1_000: 512, 30_000: 64, MAX_CHARACTERS: 4}
 BATCH_CHARACTERS = 8_000
 HANG_UP_CHECK_SECONDS = 0.25
+
+Run = Callable[[list[Any]], list[Any]]
 
 
 @dataclass(slots=True, eq=False)
@@ -42,8 +44,8 @@ def check_length(characters: int) -> None:
 
 
 class _Lane:
-    def __init__(self, model: Model[Any, Any], places: int) -> None:
-        self._model = model
+    def __init__(self, run: Run, name: str, places: int) -> None:
+        self._call, self._name = run, name
         self._places = places
         self._thread = ThreadPoolExecutor(1, "wenmai")
         self._worker: asyncio.Task[None] | None = None
@@ -62,14 +64,14 @@ class _Lane:
             while self.waiting and characters < BATCH_CHARACTERS:
                 batch.append(self.waiting.popleft())
                 characters += batch[-1].characters
-            BATCH_REQUESTS.labels(self._model.name).observe(len(batch))
-            CHARACTERS.labels(self._model.name).inc(characters)
+            BATCH_REQUESTS.labels(self._name).observe(len(batch))
+            CHARACTERS.labels(self._name).inc(characters)
             await self._run(batch)
 
     async def _run(self, batch: list[_Job]) -> None:
         inputs = [one for job in batch for one in job.inputs]
         try:
-            results = await asyncio.wrap_future(self._thread.submit(self._model.predict, inputs))
+            results = await asyncio.wrap_future(self._thread.submit(self._call, inputs))
         except Exception as error:
             if len(batch) == 1:
                 batch[0].results.set_exception(error)
@@ -84,15 +86,19 @@ class _Lane:
 
 
 class Batcher:
-    """A model shared by all requests. A request that finds it idle runs at once."""
+    """A model shared by all requests. A request that finds it idle runs at once.
 
-    def __init__(self, model: Model[Any, Any]) -> None:
-        self.model = model
-        self._lanes = {largest: _Lane(model, places) for largest, places in LANES.items()}
-        WAITING.labels(model.name).set_function(lambda: sum(len(x.waiting) for x in self._lanes.values()))
+    `run` is what to do with a list of inputs, if not to predict, and `name` is what the metrics call that.
+    """
 
-    async def predict(self, inputs: Sequence[Any], request: Request) -> list[Any]:
-        job = _Job(inputs, _characters(inputs), asyncio.get_running_loop().create_future())
+    def __init__(self, model: Model[Any, Any], *, run: Run | None = None, name: str | None = None) -> None:
+        self.model, name = model, name or model.name
+        self._lanes = {largest: _Lane(run or model.predict, name, n) for largest, n in LANES.items()}
+        WAITING.labels(name).set_function(lambda: sum(len(x.waiting) for x in self._lanes.values()))
+
+    async def predict(self, inputs: Sequence[Any], request: Request, *, readings: int = 1) -> list[Any]:
+        """`readings` is how many times the model reads each input."""
+        job = _Job(inputs, _characters(inputs) * readings, asyncio.get_running_loop().create_future())
         check_length(job.characters)
         lane = next(lane for largest, lane in self._lanes.items() if job.characters <= largest)
         lane.submit(job)

@@ -1,6 +1,8 @@
 """`/v1/models`: prediction with any task's model."""
 
+import time
 from collections.abc import Mapping
+from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import Field, create_model
@@ -26,10 +28,25 @@ def add_routes(router: APIRouter, batchers: Mapping[str, Batcher]) -> None:
     for batcher in batchers.values():
         _add_model(router, batcher)
 
+    started = int(time.time())
+    as_openai = {
+        name: {"id": name, "object": "model", "created": started, "owned_by": "wenmai"} for name in batchers
+    }
+    unknown = f"No model of that name is served. Use one of: {', '.join(batchers)}."
+
     @router.get("/v1/models")
-    async def list_models() -> dict[str, list[dict[str, str]]]:
-        return {"models": [{"name": name, "task": each.model.task} for name, each in batchers.items()]}
+    async def list_models() -> dict[str, Any]:
+        """`models` has each one's name and task. `data` is the same list for OpenAI's clients."""
+        models = [{"name": name, "task": each.model.task} for name, each in batchers.items()]
+        return {"models": models, "object": "list", "data": list(as_openai.values())}
 
     @router.post("/v1/models/{name:path}/predict", include_in_schema=False)
     async def unknown_model() -> None:
-        raise HTTPException(404, f"No model of that name is served. Use one of: {', '.join(batchers)}.")
+        raise HTTPException(404, unknown)
+
+    @router.get("/v1/models/{name:path}")
+    async def one_model(name: str) -> dict[str, Any]:
+        """One entry of `data`."""
+        if name not in as_openai:
+            raise HTTPException(404, unknown)
+        return as_openai[name]

@@ -7,6 +7,16 @@ from pydantic_core import to_jsonable_python
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
+EMBEDDINGS_PATH = "/v1/embeddings"
+
+
+class FieldError(HTTPException):
+    """A refusal that names the request's field, and the fault's code, as OpenAI's do."""
+
+    def __init__(self, status: int, detail: str, field: str, code: str | None = None) -> None:
+        super().__init__(status, detail)
+        self.field, self.code = field, code
+
 
 class Json(JSONResponse):
     """JSON of plain values and results. A lone surrogate goes back as the escape that it came as."""
@@ -25,7 +35,20 @@ def busy() -> HTTPException:
     return HTTPException(503, "The server has all the work it can queue. Try again.", {"Retry-After": "1"})
 
 
+def _as_openai(error: HTTPException) -> Response:
+    status = 400 if error.status_code == 422 else error.status_code
+    described = {
+        "message": error.detail,
+        "type": "server_error" if status >= 500 else "invalid_request_error",
+        "param": getattr(error, "field", None),
+        "code": "invalid_api_key" if status == 401 else getattr(error, "code", None),
+    }
+    return Json({"error": described}, status, error.headers)
+
+
 def refusal(path: str, error: HTTPException) -> Response:
     if path.startswith("/v2/"):  # LanguageTool's clients take any JSON for a result
         return PlainTextResponse(f"Error: {error.detail}", error.status_code, error.headers)
+    if path == EMBEDDINGS_PATH:
+        return _as_openai(error)
     return Json({"detail": error.detail}, error.status_code, error.headers)

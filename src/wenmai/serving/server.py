@@ -14,6 +14,7 @@ from wenmai.errors import InputError
 from wenmai.runtime.model import Model
 from wenmai.serving.access import Access, host_name
 from wenmai.serving.app import create_app
+from wenmai.serving.tables import ServedTable
 
 _KEY = re.compile(r"[A-Za-z0-9._~-]+")  # stands as it is in a header, a URL and a form
 _ORIGIN = re.compile(r"[a-z][a-z0-9+.-]*://[^/*\s]+")
@@ -43,6 +44,7 @@ def _listen(host: str, port: int, *, loopback_only: bool) -> socket.socket:
 def serve(
     models: Sequence[Model[Any, Any]],
     *,
+    tables: Sequence[ServedTable] = (),
     host: str = "127.0.0.1",
     port: int = 8081,
     api_key: str | None = None,
@@ -58,7 +60,7 @@ def serve(
         origins={_origin(site) for site in allow_origins},
     )
     config = uvicorn.Config(
-        create_app(models, access),
+        create_app(models, access, tables),
         access_log=False,  # a URL may hold text or the key
         log_level="warning",
         lifespan="off",

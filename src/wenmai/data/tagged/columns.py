@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from wenmai.data.tagged.examples import Tagged, group_of, quoted
 from wenmai.data.tagged.schemes import Tag, join_tokens, parse_tag
@@ -12,10 +13,21 @@ from wenmai.errors import InputError
 DOCUMENT_START = "-DOCSTART-"
 _SEPARATORS = "\t ,;|"
 _SPACES = re.compile(r"[ \t\u3000\xa0]+")
-_TOKEN_HEADERS = {"token", "tokens", "word", "words", "char", "character", "text", "字", "词", "字符", "文本"}
-_TAG_HEADERS = {"tag", "tags", "label", "labels", "ner", "ner_tags", "bio", "标签", "标注"}
+_HEADERS = (
+    {"token", "tokens", "word", "words", "char", "character", "text", "字", "词", "字符", "文本"},
+    {"tag", "tags", "label", "labels", "ner", "ner_tags", "bio", "标签", "标注"},
+)
 _TITLE_ROWS = 5
 _SAMPLE_ROWS = 200
+
+
+class _Layout(NamedTuple):
+    fit: int  # how well the first rows agree with it
+    separator: str
+    token_column: int
+    tag_column: int
+    header_rows: int  # with any title
+    header: list[str]
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -42,45 +54,32 @@ def _row(line: str, separator: str) -> list[str]:
     return [cell.strip() or cell[:1] or " " for cell in cells]
 
 
-def _is_tagged(row: list[str]) -> bool:
-    return len(row) > 1 and parse_tag(row[-1]) is not None
-
-
-def _separator(lines: list[str]) -> str:
-    sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
-    return max(_SEPARATORS, key=lambda one: sum(_is_tagged(_row(line, one)) for line in sample))
-
-
-def _header(rows: list[list[str]]) -> tuple[int, list[str]]:
-    """How many rows the header and any title above it take, and the header's names."""
-    for count, row in islice(((count, row) for count, row in enumerate(rows, 1) if row), _TITLE_ROWS):
-        if _is_tagged(row):
-            break
+def _layout(lines: list[str], separator: str) -> _Layout:
+    """Where the tokens and tags are, if `separator` parts the columns: by a header, or by the most tags."""
+    sample = islice(((count, line) for count, line in enumerate(lines, 1) if line.strip()), _SAMPLE_ROWS)
+    rows = {count: row for count, line in sample if (row := _row(line, separator))}
+    for count, row in islice(rows.items(), _TITLE_ROWS):
         names = [cell.lower() for cell in row]
-        if _TOKEN_HEADERS.intersection(names) and _TAG_HEADERS.intersection(names):
-            return count, names
-    return 0, []
+        tokens, tags = ([n for n, name in enumerate(names) if name in usual] for usual in _HEADERS)
+        if tokens and tags:
+            return _Layout(_SAMPLE_ROWS + 1, separator, tokens[0], tags[0], count, names)
+        if len(row) > 1 and parse_tag(row[-1]):
+            break
 
+    def tagged(column: int) -> list[list[str]]:
+        return [row for row in rows.values() if len(row) > max(column, 1) and parse_tag(row[column])]
 
-def _places(header: list[str], rows: list[list[str]]) -> tuple[int, int]:
-    """The columns of the token and of the tag."""
-    if header:
-        token, tag = (
-            next(column for column, name in enumerate(header) if name in names)
-            for names in (_TOKEN_HEADERS, _TAG_HEADERS)
-        )
-        return token, tag
-    numbered = all(len(row) > 2 and row[0].isdecimal() for row in rows if _is_tagged(row))
-    return int(numbered), -1
+    tag = -1 if len(tagged(-1)) * 2 >= len(rows) else max(-1, 1, 2, 3, 0, key=lambda n: len(tagged(n)))
+    numbered = all(len(row) > 2 and row[0].isdecimal() for row in tagged(tag))
+    return _Layout(len(tagged(tag)), separator, int(tag == 0 or (numbered and tag != 1)), tag, 0, [])
 
 
 def _sentences(lines: list[str], name: str) -> Iterator[tuple[str, dict[str, str], list[tuple[str, Tag]]]]:
     """Each sentence's place, the fields that it can be grouped by, and its tagged tokens."""
-    separator = _separator(lines)
+    layouts = (_layout(lines, separator) for separator in _SEPARATORS)
+    _, separator, token_column, tag_column, skipped, header = max(layouts, key=lambda layout: layout.fit)
     parsed = {line: _row(line, separator) for line in set(lines)}  # most lines come many times
     rows = [parsed[line] for line in lines]
-    skipped, header = _header(rows)
-    token_column, tag_column = _places(header, rows)
     tokens: list[tuple[str, Tag]] = []
     fields: dict[str, str] = {}
     place = name

@@ -26,7 +26,7 @@ def parse_tag(tag: str) -> Tag | None:
     if tag in ("O", "o"):
         return Tag("O", "")
     match = _ROLE_FIRST.fullmatch(tag) or _ROLE_LAST.fullmatch(tag)
-    return match and Tag(_ROLES[match["role"].upper()], match["label"] or WORD)
+    return Tag(_ROLES[match["role"].upper()], match["label"] or WORD) if match and tag.isprintable() else None
 
 
 def _needs_space(left: str, right: str) -> bool:

@@ -1,10 +1,14 @@
-// One tab for each served model. A task joins the page with a module in views/ and a line in VIEWS.
+// One tab for each served model and table. A task joins the page with a module in views/ and a line in VIEWS.
 import { call, el, reporting } from "./shared.js";
 import { correctView } from "./views/correct.js";
+import { matchView } from "./views/match.js";
+import { searchView } from "./views/search.js";
 import { tagView } from "./views/tag.js";
 
 const VIEWS = {
   correct: { title: "Proofread", build: correctView },
+  match: { title: "Match", build: matchView },
+  search: { title: "Search", build: searchView },
   tag: { title: "Tag", build: tagView },
 };
 
@@ -15,13 +19,14 @@ const NO_VIEW = {
 
 reporting(async () => {
   const { models } = await (await call("/v1/models")).json();
-  const tabs = models.map((model) => {
+  const { tables } = await (await call("/v1/tables")).json();
+  const tabs = [...tables.map((table) => ({ ...table, task: "search" })), ...models].map((model) => {
     const { title, build } = VIEWS[model.task] ?? NO_VIEW;
     const view = build(model);
     const onclick = () => {
       for (const other of tabs) other.setAttribute("aria-current", other === tab);
       document.querySelector("main").replaceChildren(view);
-      view.querySelector("textarea")?.focus();
+      view.querySelector("textarea, input[type=search]")?.focus();
     };
     const tab = el("button", { onclick }, title, " ", el("small", {}, model.name));
     return tab;

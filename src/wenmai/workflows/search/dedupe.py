@@ -1,0 +1,71 @@
+"""Groups of near-duplicates.
+
+Rows are taken in order. Each joins the most alike of the rows kept so far, or is kept itself. So every
+duplicate is like the very row that stands for it, and a chain of small changes never joins unlike rows.
+"""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wenmai.errors import InputError
+from wenmai.workflows.search.entries import Entries
+from wenmai.workflows.search.models import Track, embed_all, untracked
+from wenmai.workflows.search.neighbours import Neighbours, Vectors, ranked
+from wenmai.workflows.search.results import Group
+
+if TYPE_CHECKING:
+    from wenmai.tasks.match.embedder import Embedder
+
+LEAST_DEFAULT_THRESHOLD = 0.9
+_BLOCK_ROWS = 256  # compared with each other directly, as the graph has none of them yet
+_BREADTH = 64  # a near-duplicate is much easier to find than a tenth neighbour
+
+
+def default_threshold(model: "Embedder") -> float:
+    """A model's own threshold suits pairs of which half match. In a table, hardly any pair does."""
+    return max((model.threshold + 1) / 2, LEAST_DEFAULT_THRESHOLD)
+
+
+def originals(
+    vectors: Vectors, threshold: float, *, threads: int | None = None, track: Track = untracked
+) -> list[tuple[int, float]]:
+    """For each vector, the number of the one that stands for it, which may be itself, and their cosine."""
+    kept = Neighbours(vectors, threads=threads, breadth=_BREADTH)
+    found: list[tuple[int, float]] = []
+    for start in track(range(0, len(vectors), _BLOCK_ROWS), "Grouping"):
+        block = vectors[start : start + _BLOCK_ROWS].astype(np.float32)
+        near = block @ block.T >= threshold
+        is_kept = np.zeros(len(block), bool)
+        for row, earlier in enumerate(kept.candidates(block, 1)):
+            rivals = np.concatenate([earlier[:3], start + np.flatnonzero(near[row] & is_kept)])
+            best = ranked(vectors, rivals, block[row])[:1]
+            is_kept[row] = not best or best[0][1] < threshold
+            found.append((start + row, 1.0) if is_kept[row] else best[0])
+        kept.add(start + np.flatnonzero(is_kept))
+    return found
+
+
+def duplicates(
+    model: "Embedder",
+    entries: Entries,
+    *,
+    threshold: float | None = None,
+    threads: int | None = None,
+    track: Track = untracked,
+) -> list[Group]:
+    """The groups of two rows or more, in the order of their first rows."""
+    threshold = default_threshold(model) if threshold is None else threshold
+    if not 0 < threshold <= 1:
+        raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+    if threshold == 1:  # equal vectors are not enough: a model reads all rare characters alike
+        found = [(number, 1.0) for number in range(len(entries.texts))]
+    else:
+        found = originals(embed_all(model, entries.texts, track), threshold, threads=threads, track=track)
+    members = defaultdict(list)
+    for rows, (original, cosine) in zip(entries.rows_of, found, strict=True):
+        members[original] += [(row, cosine) for row in rows]
+    groups = (sorted(rows, key=lambda one: one[0].number) for rows in members.values() if len(rows) > 1)
+    hits = ([entries.hit(row, cosine) for row, cosine in rows] for rows in groups)
+    return [Group(kept, tuple(rest)) for kept, *rest in hits]

@@ -1,0 +1,136 @@
+"""A table made ready for queries."""
+
+import os
+from collections.abc import Iterable
+from importlib.metadata import version
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.errors import InputError
+from wenmai.runtime.batching import chunks
+from wenmai.tasks.match.retrieval import nearest
+from wenmai.text.files import STDIN
+from wenmai.workflows.search import cache as caches
+from wenmai.workflows.search.entries import Entries, Source
+from wenmai.workflows.search.models import (
+    STEP_ROWS,
+    Track,
+    embed_all,
+    open_embedder,
+    open_reranker,
+    untracked,
+)
+from wenmai.workflows.search.neighbours import Neighbours, ranked
+from wenmai.workflows.search.results import Hit
+
+EXACT_TEXTS = 20_000  # up to here, comparing a query with every text is as quick as the graph
+RERANKED = 50
+_FORMAT = 1
+_QUERIES_AT_ONCE = 256
+
+
+def check_queries(queries: Iterable[str], top: int) -> list[str]:
+    if isinstance(queries, str):
+        raise InputError("Expected a list of queries, found one string. Put it in a list.")
+    if isinstance(top, bool) or not isinstance(top, int) or top < 1:
+        raise InputError(f"top must be a whole number from 1, not {top!r}.")
+    listed = list(queries)
+    for number, query in enumerate(listed, 1):
+        if not isinstance(query, str) or not query.strip():
+            raise InputError(f"Query {number} is empty, or not text. Give some words to search for.")
+    return [query.strip() for query in listed]
+
+
+class Index:
+    """The rows of a file as they are now, or a list of texts. Many threads may share one.
+
+    `text` names the column to search, and `rerank` a model that puts the nearest rows in their final order.
+    With `cache`, a file's vectors are kept on disk, and only new texts are embedded the next time.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        source: Source,
+        *,
+        text: str | None = None,
+        rerank: Any = None,
+        cache: bool = True,
+        threads: int | None = None,
+        track: Track = untracked,
+    ) -> None:
+        self.model, self._threads = open_embedder(model, threads), threads
+        self.reranker = None if rerank is None else open_reranker(rerank, threads)
+        self.entries = Entries(source, text)
+        file = None
+        if cache and isinstance(source, str | os.PathLike) and source != STDIN and Path(source).is_file():
+            file = caches.place(Path(source).resolve(), self.entries.column, self.model.name)
+        self.vectors, self._graph = self._prepared(file, track)
+
+    def __len__(self) -> int:
+        return sum(map(len, self.entries.rows_of))
+
+    def _embedded(self, digests: NDArray[np.void], old: caches.Stored | None, track: Track) -> NDArray[Any]:
+        known = {digest: number for number, digest in enumerate(old.digests.tolist())} if old else {}
+        places = np.array([known.get(digest, -1) for digest in digests.tolist()], np.intp)
+        vectors = np.empty((len(digests), self.model.width), np.float16)
+        if old:
+            vectors[places >= 0] = old.vectors[places[places >= 0]]
+        new = np.flatnonzero(places < 0)
+        vectors[new] = embed_all(self.model, [self.entries.texts[number] for number in new], track)
+        return vectors
+
+    def _prepared(self, file: Path | None, track: Track) -> tuple[NDArray[Any], Neighbours | None]:
+        made_by = (_FORMAT, version("wenmai"), version("usearch"), self.model.fingerprint, EXACT_TEXTS)
+        maker, digests = caches.digests([ascii(made_by)]), caches.digests(self.entries.texts)
+        old = caches.load(file) if file else None
+        if old and old.maker.tobytes() != maker.tobytes():
+            old = None
+        current = old if old and old.digests.tobytes() == digests.tobytes() else None
+        vectors = current.vectors if current else self._embedded(digests, old, track)
+        graph = Neighbours(vectors, threads=self._threads) if len(vectors) > EXACT_TEXTS else None
+        if graph is not None and current:
+            graph.restore(current.graph)
+        elif graph is not None:
+            for start in track(range(0, len(vectors), STEP_ROWS), "Indexing"):
+                graph.add(np.arange(start, min(start + STEP_ROWS, len(vectors))))
+        if file and not current:
+            saved = np.empty(0, np.uint8) if graph is None else graph.saved()
+            caches.save(file, caches.Stored(maker, digests, vectors, saved))
+        return (vectors.astype(np.float32), None) if graph is None else (vectors, graph)
+
+    def _nearest(self, queries: list[str], count: int) -> list[list[tuple[int, float]]]:
+        if not len(self.vectors):
+            return [[] for _ in queries]
+        asked = self.model.embed(queries)
+        if self._graph is None:
+            found = [np.array(numbers, np.intp) for numbers in nearest(asked, self.vectors, count)]
+        else:
+            found = self._graph.candidates(asked, count)
+        return [ranked(self.vectors, own, query)[:count] for own, query in zip(found, asked, strict=True)]
+
+    def _hits(self, query: str, found: list[tuple[int, float]], top: int) -> list[Hit]:
+        if self.reranker:
+            matches = self.reranker.predict([(query, self.entries.texts[number]) for number, _ in found])
+            found = [(number, match.score) for (number, _), match in zip(found, matches, strict=True)]
+            found.sort(key=lambda one: -one[1])
+        hits = (
+            self.entries.hit(row, score) for number, score in found for row in self.entries.rows_of[number]
+        )
+        return list(islice(hits, top))
+
+    def search(self, queries: Iterable[str], *, top: int = 10) -> list[list[Hit]]:
+        """For each query, its `top` nearest rows, the best first. A score is a cosine, or the reranker's."""
+        listed = check_queries(queries, top)
+        top = min(top, len(self.entries.rows))
+        return [
+            self._hits(query, found, top)
+            for some in chunks(listed, lambda _: 1, _QUERIES_AT_ONCE)
+            for query, found in zip(
+                some, self._nearest(some, max(top, RERANKED) if self.reranker else top), strict=True
+            )
+        ]

@@ -1,0 +1,67 @@
+"""Nearest vectors without a look at them all: a graph (HNSW) proposes, and the cosines decide."""
+
+import threading
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.runtime.graph import available_cores
+
+Vectors = NDArray[np.floating]
+
+LINKS = 24
+BUILD_BREADTH = 96
+SEARCH_BREADTH = 256
+_SPARE = 10  # candidates past those asked for, in case rounding to bytes changed their order
+
+
+def _as_bytes(vectors: Vectors) -> NDArray[np.int8]:
+    """Each vector on its own scale, which a cosine ignores, so that it uses a byte's whole range."""
+    wide = vectors.astype(np.float32)
+    scaled: NDArray[np.float32] = wide * (127 / np.abs(wide).max(1, keepdims=True).clip(min=1e-12))
+    return scaled.round().astype(np.int8)
+
+
+class Neighbours:
+    """A graph over some rows of `vectors`, which have unit length. Many threads may share one."""
+
+    def __init__(self, vectors: Vectors, *, threads: int | None, breadth: int = SEARCH_BREADTH) -> None:
+        from usearch.index import Index
+
+        self._vectors, self._threads, self._breadth = vectors, threads or available_cores(), breadth
+        self._lock = threading.Lock()  # callers of USearch share its scratch memory
+        self._graph = Index(
+            ndim=vectors.shape[1], metric="cos", dtype="i8", connectivity=LINKS, expansion_add=BUILD_BREADTH
+        )
+
+    def __len__(self) -> int:
+        return len(self._graph)
+
+    def add(self, numbers: NDArray[np.intp]) -> None:
+        if len(numbers):
+            self._graph.add(numbers, _as_bytes(self._vectors[numbers]), threads=self._threads)
+
+    def saved(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self._graph.save() or b"", np.uint8)
+
+    def restore(self, saved: NDArray[np.uint8]) -> None:
+        self._graph.load(memoryview(saved))
+
+    def candidates(self, queries: Vectors, count: int) -> list[NDArray[np.intp]]:
+        """For each query, the numbers of a few more than its `count` nearest rows."""
+        if not len(self):
+            return [np.empty(0, np.intp)] * len(queries)
+        with self._lock:
+            self._graph.expansion_search = max(self._breadth, 2 * count)
+            found = self._graph.search(
+                _as_bytes(queries), min(count + _SPARE, len(self)), threads=min(self._threads, len(queries))
+            )
+        # USearch unwraps a batch of one.
+        return [one.keys.astype(np.intp) for one in ([found] if len(queries) == 1 else found)]
+
+
+def ranked(vectors: Vectors, numbers: NDArray[np.intp], query: Vectors) -> list[tuple[int, float]]:
+    """These rows with their cosines to the query: the best first, and then the earliest."""
+    cosines = (vectors[numbers].astype(np.float32) @ query.astype(np.float32)).clip(-1, 1)
+    order = np.lexsort((numbers, -cosines))
+    return list(zip(numbers[order].tolist(), cosines[order].tolist(), strict=True))
