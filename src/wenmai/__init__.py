@@ -1,6 +1,6 @@
 """Wenmai proofreads Chinese text, and trains its own models for that, on an ordinary CPU."""
 
-from wenmai.api import correct, dedupe, evaluate, export, index, search, train
+from wenmai.api import audit, correct, dedupe, evaluate, export, index, search, train
 from wenmai.errors import InputError, ModelError, WenmaiError
 from wenmai.tasks import load
 from wenmai.tasks.classify.results import Prediction
@@ -20,6 +20,7 @@ __all__ = [
     "ModelError",
     "Prediction",
     "WenmaiError",
+    "audit",
     "correct",
     "dedupe",
     "evaluate",

@@ -16,6 +16,7 @@ from wenmai.workflows.search.results import Group, Hit
 if TYPE_CHECKING:
     from wenmai.runtime.model import Model
     from wenmai.tasks.correct.corrector import Corrector
+    from wenmai.workflows.audit.results import Audit
     from wenmai.workflows.search.index import Index
 
 
@@ -119,13 +120,33 @@ def dedupe(
     *,
     threshold: float | None = None,
     text: str | None = None,
+    out: StrPath | None = None,
     threads: int | None = None,
 ) -> list[Group]:
-    """The groups of near-duplicates in a table's file, or in a list of texts. `threshold` is a cosine."""
+    """The groups of near-duplicates in a table's file, or in a list of texts.
+
+    `threshold` is a cosine. `out` is where to write the rows that are kept.
+    """
     from wenmai.workflows.search.dedupe import duplicates
     from wenmai.workflows.search.entries import Entries
     from wenmai.workflows.search.models import open_embedder
 
-    return duplicates(
-        open_embedder(model, threads), Entries(rows, text), threshold=threshold, threads=threads
-    )
+    embedder, entries = open_embedder(model, threads), Entries(rows, text)
+    return duplicates(embedder, entries, threshold=threshold, out=Path(out) if out else None, threads=threads)
+
+
+def audit(
+    file: StrPath,
+    *,
+    test: StrPath | None = None,
+    text: str | None = None,
+    label: str | None = None,
+    out: StrPath | None = None,
+) -> "Audit":
+    """Find wrong labels, duplicates, giveaways and imbalance in a labelled file, and its texts in `test`.
+
+    `text` and `label` name its columns. `out` is where to write an HTML report.
+    """
+    from wenmai.workflows.audit.run import audit_file
+
+    return audit_file(file, Columns.given(text, label), test=test, out=out)

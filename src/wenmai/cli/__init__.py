@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from wenmai.cli import check, correct, dedupe, evaluate, predict, search, serve, train
+from wenmai.cli import audit, check, correct, dedupe, evaluate, predict, search, serve, train
 from wenmai.errors import WenmaiError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.add_typer(train.tasks, name="train")
 app.command()(train.export)
 app.command()(search.search)
 app.command()(dedupe.dedupe)
+app.command()(audit.audit)
 app.command()(serve.serve)
 
 

@@ -1,6 +1,6 @@
 """Tables of texts, with or without their labels."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from wenmai.data.columns import Columns
@@ -88,9 +88,17 @@ def read_labelled(
     return read_described(file, columns, known=known).examples
 
 
-def read_texts(file: StrPath, columns: Columns | None = None) -> list[str]:
-    """The texts of a table, or the lines of a plain file, less the empty ones."""
-    columns = columns or Columns()
+def _texts(file: StrPath, columns: Columns) -> Iterator[tuple[Table, Row, str]]:
     table = read_table(file, names=_names(columns))
     column = 0 if len(table.columns) == 1 else text_column(table, columns.text)
-    return [text for row in table if (text := row.cells[column].strip())]
+    return ((table, row, text) for row in table if (text := row.cells[column].strip()))
+
+
+def read_texts(file: StrPath, columns: Columns | None = None) -> list[str]:
+    """The texts of a table, or the lines of a plain file, less the empty ones."""
+    return [text for _, _, text in _texts(file, columns or Columns())]
+
+
+def read_unlabelled(file: StrPath, columns: Columns) -> list[Labelled]:
+    """The same, with their places."""
+    return [Labelled(text, (), table.place(row)) for table, row, text in _texts(file, columns)]

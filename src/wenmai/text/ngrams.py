@@ -1,0 +1,126 @@
+"""The n-grams of many texts at once, each hashed to a bucket. Saved models depend on these hashes."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+BITS = 22
+BUCKETS = 1 << BITS
+_PIECE_CHARACTERS = 200_000  # what is hashed at once, so that memory stays flat
+_EDGE = 0  # stands between texts, so that a first or last character makes a pair too
+_MIX, _SPREAD = np.uint32(0x85EBCA6B), np.uint32(0x9E3779B1)
+
+Codes = NDArray[np.uint32]
+Numbers = NDArray[np.int64]
+
+
+@cache
+def _plain_codes() -> Codes:
+    """For each character: half width, in lower case, with one kind of space."""
+    codes = np.arange(0x110000, dtype=np.uint32)
+    codes[0xFF01:0xFF5F] -= 0xFEE0
+    codes[(codes >= ord("A")) & (codes <= ord("Z"))] += ord("a") - ord("A")
+    codes[[*range(ord(" ")), 0xA0, 0x3000]] = ord(" ")
+    return codes
+
+
+def _scrambled(codes: Codes) -> Codes:
+    mixed = codes * _MIX
+    return mixed ^ (mixed >> 15)
+
+
+def _characters(texts: Sequence[str]) -> Codes:
+    """A code for each character or Latin word, with an edge before and after each text."""
+    joined = " ".join(["", *texts, ""]).encode("utf_32_le", "surrogatepass")
+    codes = _plain_codes().take(np.frombuffer(joined, "<u4"))
+    codes[0] = codes[np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1)] = _EDGE
+    kept = codes != ord(" ")  # so that text reads the same with its words spaced out
+    letters = np.flatnonzero(codes - np.uint32(ord("a")) < 26)
+    if len(letters):
+        opens = np.diff(letters, prepend=-1) > 1
+        starts = np.flatnonzero(opens)
+        in_word = np.arange(len(letters)) - starts[np.cumsum(opens) - 1]
+        parts = _scrambled(_scrambled(codes[letters] + (in_word << 7).astype(np.uint32)))
+        codes[letters[starts]] = np.add.reduceat(parts, starts) | 1
+        kept[letters] = opens
+    return codes[kept]
+
+
+def _word_code(word: str) -> int:
+    return zlib.crc32(word.lower().encode(errors="surrogatepass")) | 1
+
+
+def words(text: str) -> list[str]:
+    """As jieba cuts it, less the spaces."""
+    import rjieba
+
+    return [word for word in rjieba.cut(text.encode(errors="replace").decode()) if word.strip()]
+
+
+def _words(texts: Sequence[str]) -> Codes:
+    codes = [_EDGE]
+    for text in texts:
+        codes += map(_word_code, words(text))
+        codes.append(_EDGE)
+    return np.array(codes, np.uint32)
+
+
+def _bucket(codes: Codes) -> Codes:
+    return (codes * _SPREAD) >> (32 - BITS)
+
+
+def _grams(codes: Codes, *, pairs: bool) -> Iterator[tuple[Numbers, Codes]]:
+    """A text's opening edge is one of its n-grams, so that no text has none."""
+    owners = np.cumsum(codes[:-1] == _EDGE) - 1
+    yield owners, _bucket(codes[:-1])
+    if pairs:
+        yield owners, _bucket(_scrambled(codes[:-1] + np.uint32(1)) + codes[1:])
+
+
+def unit_buckets(units: Sequence[str], *, by_word: bool) -> Numbers:
+    """The bucket of each string that is one character or word, and -1 for any other."""
+    if by_word:
+        return _bucket(np.array([_word_code(unit) for unit in units], np.uint32)).astype(np.int64)
+    codes = _characters(units)
+    edges = np.flatnonzero(codes == _EDGE)
+    return np.where(np.diff(edges) == 2, _bucket(codes[edges[:-1] + 1]).astype(np.int64), -1)
+
+
+def _pieces(texts: Sequence[str]) -> Iterator[tuple[int, Sequence[str]]]:
+    """Runs of texts, or parts of one long text, each after the number of its first."""
+    ends, first = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts))), 0
+    while first < len(texts):
+        last = int(ends.searchsorted(ends[first] - len(texts[first]) + _PIECE_CHARACTERS, "right"))
+        if last > first:
+            yield first, texts[first:last]
+        else:
+            for start in range(0, len(texts[first]), _PIECE_CHARACTERS):
+                yield first, [texts[first][start : start + _PIECE_CHARACTERS]]
+        first = max(last, first + 1)
+
+
+def distinct(keys: Numbers) -> Numbers:
+    """As `np.unique`, whose hashing takes several times as long."""
+    keys = np.sort(keys)
+    first = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=first[1:])
+    return keys[first]
+
+
+def ngrams(texts: Sequence[str], *, by_word: bool = False) -> tuple[Numbers, Numbers]:
+    """Each text's distinct n-grams, in order of text: the number of the text, and the bucket.
+
+    They are its characters and pairs of characters or, `by_word`, its characters, words and pairs of words.
+    """
+    found = [np.empty(0, np.int64)]
+    for first, piece in _pieces(texts):
+        grams = [*_grams(_characters(piece), pairs=not by_word)]
+        grams += _grams(_words(piece), pairs=True) if by_word else ()
+        found.append(
+            distinct(np.concatenate([(owners + first) << BITS | buckets for owners, buckets in grams]))
+        )
+    keys = found[-1] if len(found) <= 2 else distinct(np.concatenate(found))
+    return keys >> BITS, keys & (BUCKETS - 1)

@@ -1,0 +1,120 @@
+"""Boilerplate and punctuation that tell a text's label, so that a model need not read the rest."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from wenmai.data.labelled import Labelled
+from wenmai.workflows.audit.repeats import punctuation
+from wenmai.workflows.audit.results import Giveaway
+
+_SAMPLE_CHARACTERS = 1_500_000
+_ENDS = 500  # of a longer text, where cues are looked for
+_PHRASE, _LONGEST = 5, 60  # a shorter phrase is more likely a word of the topic
+_LEAST_ROWS, _LEAST_COVERAGE = 5, 0.1
+_LEAST_LIFT = 0.7  # of the way from a label's share of all rows to certainty
+_CHANCE = 1e-4
+_MOST = 30
+
+
+class _Cue(NamedTuple):
+    text: str
+    where: str
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.mark = re.compile(f"[{punctuation()}|+=<>^$～]")
+        self._tag = re.compile(r"[(（\[【<#][^\s(（\[【<#]{1,8}?[)）\]】>#]")
+
+    def cues(self, whole: str) -> set[tuple[str, str]]:
+        parts = [whole] if len(whole) <= 2 * _ENDS else [whole[:_ENDS], whole[-_ENDS:]]
+        found = {
+            (part[n : n + _PHRASE], "anywhere") for part in parts for n in range(len(part) - _PHRASE + 1)
+        }
+        found.update((text, "anywhere") for text in self.mark.findall(whole) + self._tag.findall(whole))
+        for length in range(1, min(_PHRASE, len(whole))):  # a short end counts if punctuation sets it off
+            found.update([(whole[:length], "start")] * bool(self.mark.match(whole[length - 1])))
+            found.update([(whole[-length:], "end")] * bool(self.mark.match(whole[-length])))
+        return found if self.mark.match(whole[-1]) else found | {("", "end")}
+
+    def has(self, text: str, cue: _Cue) -> bool:
+        if cue.where == "anywhere":
+            return cue.text in text
+        if cue.where == "start":
+            return text.startswith(cue.text)
+        return text.endswith(cue.text) if cue.text else not self.mark.match(text[-1])
+
+
+def _grown(cue: _Cue, texts: list[str]) -> _Cue:
+    """The longest phrase around a cue that nearly all these texts share."""
+    phrase, enough = cue.text, 0.9 * len(texts)
+    if cue.where != "anywhere":
+        return cue
+    for before, after in ((1, 0), (0, 1)):
+        while len(phrase) < _LONGEST:
+            places = ((text, text.find(phrase)) for text in texts)
+            longer = (text[at - before : at + len(phrase) + after] for text, at in places if at >= before)
+            common = Counter(one for one in longer if one != phrase).most_common(1)
+            if not common or common[0][1] < enough:
+                break
+            phrase = common[0][0]
+    return _Cue(phrase, cue.where)
+
+
+def _sample(examples: Sequence[Labelled]) -> Iterator[Labelled]:
+    size = 0
+    for one in Random(0).sample(examples, min(len(examples), _SAMPLE_CHARACTERS // 10)):
+        yield one
+        if (size := size + min(len(one.text), 2 * _ENDS)) > _SAMPLE_CHARACTERS:
+            break
+
+
+def _tells(hits: int, rows: int, size: int, total: int) -> bool:
+    """Whether a cue, in `rows` of `total` and in `hits` of a label's `size`, says more than chance."""
+    prior = size / total
+    if hits < max(_LEAST_ROWS, _LEAST_COVERAGE * size) or hits / rows < prior + _LEAST_LIFT * (1 - prior):
+        return False
+    ways = math.lgamma(rows + 1) - math.lgamma(hits + 1) - math.lgamma(rows - hits + 1)
+    return prior < 1 and ways + hits * math.log(prior) + (rows - hits) * math.log(1 - prior) < math.log(
+        _CHANCE
+    )
+
+
+def find_giveaways(distinct: Sequence[Labelled]) -> tuple[Giveaway, ...]:
+    """`distinct` has each text once, or a text that is repeated would pass for boilerplate."""
+    finder, sample = _Finder(), list(_sample(distinct))
+    uses: Counter[tuple[str, str]] = Counter()
+    by_label: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    texts: dict[str, list[str]] = defaultdict(list)
+    for one in sample:
+        uses.update(cues := finder.cues(one.text))
+        for label in one.labels:
+            by_label[label].update(cues)
+            texts[label].append(one.text)
+    telling = sorted(
+        (-hits / len(texts[label]), uses[cue], -len(cue[0]), _Cue(*cue), label)
+        for label, counts in by_label.items()
+        for cue, hits in counts.items()
+        if hits >= _LEAST_ROWS and _tells(hits, uses[cue], len(texts[label]), len(sample))
+    )
+    sizes = Counter(label for one in distinct for label in one.labels)
+    found: list[Giveaway] = []
+    explained: dict[str, list[set[str]]] = defaultdict(list)
+    for *_, cue, label in telling:
+        holders = {text for text in texts[label] if finder.has(text, cue)}
+        if any(len(holders & other) >= 0.8 * len(holders) for other in explained[label]):
+            continue  # another piece of the same boilerplate
+        explained[label].append(holders)
+        cue = _grown(cue, sorted(holders))
+        marked = [label in one.labels for one in distinct if finder.has(one.text, cue)]
+        hits = sum(marked)
+        found.append(
+            Giveaway(*cue, label, len(marked), round(hits / len(marked), 4), round(hits / sizes[label], 4))
+        )
+        if len(found) == _MOST:
+            break
+    return tuple(sorted(found, key=lambda one: -one.coverage))

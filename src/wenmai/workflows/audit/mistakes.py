@@ -1,0 +1,114 @@
+"""Labels that are likely wrong. Each row is judged by a model that saw neither it nor a copy of it."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from cleanlab import filter as single
+from cleanlab.multilabel_classification import filter as several
+from numpy.typing import NDArray
+from scipy import optimize, sparse, special
+from sklearn.preprocessing import normalize
+from sklearn.svm import LinearSVC
+
+from wenmai.data.labelled import Labelled
+from wenmai.text.ngrams import BUCKETS, ngrams
+from wenmai.workflows.audit.repeats import Groups
+from wenmai.workflows.audit.results import WrongLabel
+
+FOLDS = 5
+_LEARNT_NGRAMS = 5_000_000  # of a larger file, each fold's model learns a sample
+_TEXTS_AT_ONCE = 20_000
+_CALIBRATING_SCORES = 2_000_000
+
+Marks = NDArray[np.bool_]  # [rows, labels]
+Scores = NDArray[np.float64]
+
+
+def _features(texts: Sequence[str]) -> Any:
+    """TF-IDF, less the n-grams of one text alone, which say nothing of any other."""
+    blocks = []
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        owners, buckets = ngrams(some := texts[start : start + _TEXTS_AT_ONCE])
+        places = buckets.astype(np.int32), owners.searchsorted(np.arange(len(some) + 1)).astype(np.int32)
+        blocks.append(sparse.csr_matrix((np.ones(len(buckets), np.float32), *places), (len(some), BUCKETS)))
+    features = sparse.vstack(blocks, format="csr")
+    uses = np.bincount(features.indices, minlength=BUCKETS)
+    features.data *= (np.log(len(texts) / np.maximum(uses, 1)) + 1).astype(np.float32)[features.indices]
+    return normalize(features, copy=False)[:, uses > 1]
+
+
+def _margins(features: Any, marks: Marks, folds: NDArray[np.int64]) -> Scores:
+    """Each label's SVM score for each row, from the folds that the row is not in."""
+    margins, random = np.zeros(marks.shape), np.random.default_rng(0)
+    for fold in range(FOLDS):
+        held = np.flatnonzero(folds == fold)
+        learnt = random.permutation(np.flatnonzero(folds != fold))
+        learnt = learnt[: max(1, len(folds) * _LEARNT_NGRAMS // features.nnz)]
+        known, unknown = features[learnt].astype(float), features[held]
+        for label, applies in enumerate(marks[learnt].T):
+            if applies.any() and not applies.all():
+                svm = LinearSVC(C=0.5, dual=True, tol=0.01, random_state=0).fit(known, applies)
+                margins[held, label] = svm.decision_function(unknown)
+            else:
+                margins[held, label] = 1 if applies.any() else -1
+    return margins
+
+
+def _probabilities(margins: Scores, marks: Marks, *, multi_label: bool) -> Scores:
+    """The margins, at the temperature that best fits the labels."""
+    step = margins.size // _CALIBRATING_SCORES + 1
+    some, right = margins[::step], marks[::step]
+
+    def loss(scale: float) -> float:
+        if multi_label:
+            return -float(special.log_expit(scale * np.where(right, some, -some)).sum())
+        return -float(special.log_softmax(scale * some, axis=1)[right].sum())
+
+    logits = margins * optimize.minimize_scalar(loss, bounds=(0.01, 20), method="bounded").x
+    probabilities: Scores = special.expit(logits) if multi_label else special.softmax(logits, axis=1)
+    return probabilities
+
+
+def find_wrong_labels(
+    examples: Sequence[Labelled], groups: Groups, labels: Sequence[str]
+) -> tuple[tuple[WrongLabel, ...], float]:
+    """The rows that confident learning flags, the least likely first, and the share where the model agrees."""
+    numbers = {label: number for number, label in enumerate(labels)}
+    given = [[numbers[label] for label in one.labels] for one in examples]
+    multi_label = any(len(own) != 1 for own in given)
+    marks, folds = np.zeros((len(given), len(labels)), bool), np.zeros(len(given), np.int64)
+    marks[np.repeat(np.arange(len(given)), list(map(len, given))), [n for own in given for n in own]] = True
+    # Dealt out label by label, so that every fold has its share of a small one.
+    copies = list(groups.values())
+    shuffled = (copies[number] for number in np.random.default_rng(0).permutation(len(copies)))
+    for turn, rows in enumerate(sorted(shuffled, key=lambda rows: given[rows[0]])):
+        folds[rows] = turn % FOLDS
+    with warnings.catch_warnings(action="ignore"):  # of small labels, which the audit reports itself
+        margins = _margins(_features([one.text for one in examples]), marks, folds)
+        probabilities = _probabilities(margins, marks, multi_label=multi_label)
+        chosen = probabilities > 0.5
+        if all(given):
+            chosen[np.arange(len(given)), probabilities.argmax(1)] = True
+        if multi_label:
+            flagged = np.flatnonzero(
+                several.find_multilabel_issues_per_class(given, probabilities, n_jobs=1).any(1)
+            )
+            scores = np.where(marks, probabilities, 1 - probabilities).min(1)
+        else:
+            flagged = np.flatnonzero(single.find_label_issues(marks.argmax(1), probabilities, n_jobs=1))
+            scores = probabilities[marks]
+    agrees = (chosen == marks).all(1)
+    found = tuple(
+        WrongLabel(
+            examples[row].place,
+            examples[row].text,
+            examples[row].labels,
+            tuple(labels[number] for number in np.flatnonzero(chosen[row])),
+            round(float(scores[row]), 5),
+        )
+        for row in flagged[np.argsort(scores[flagged], kind="stable")]
+        if not agrees[row]
+    )
+    return found, round(float(agrees.mean()), 4)
