@@ -129,3 +129,13 @@ def test_a_served_table_is_searched(page, serving, tmp_path):
     page.keyboard.insert_text("退款")
     page.keyboard.press("Enter")
     expect(page.locator("li dd")).to_have_text(["<b>去订单", "去设置"])
+
+
+def test_a_text_is_compared_with_each_line(page, serving):
+    page.goto(str(serving(wenmai.load("similarity")).base_url))
+    page.get_by_role("button", name="Match").click()
+    page.get_by_label("First text").fill("怎么修改密码")
+    page.get_by_label("Texts to compare it with").fill("怎么修改密码\n\n<b>今天下雨")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("tbody td:first-child")).to_have_text(["怎么修改密码", "<b>今天下雨"])
+    expect(page.locator("tbody td:nth-child(2)")).to_have_text(["1", "0"])

@@ -190,6 +190,20 @@ def test_the_threshold_follows_the_model_and_1_means_equal_text(model):
     assert duplicates() == [2, 4]
 
 
+def test_the_rows_that_are_kept_are_saved_and_the_file_is_never_replaced(model, faq, tmp_path):
+    faq.write_text(FAQ + "011,密码怎么修改,同上\n", encoding="gbk")
+    wenmai.dedupe(model, faq, out=tmp_path / "kept.csv")
+    assert (tmp_path / "kept.csv").read_text("utf-8-sig") == FAQ
+    wenmai.dedupe(model, faq, out=tmp_path / "kept.jsonl")
+    records = map(json.loads, (tmp_path / "kept.jsonl").read_text("utf-8").splitlines())
+    assert [record["编号"] for record in records] == ["007", "008", "009", "010"]
+    wenmai.dedupe(model, ["=你好", "再见", "=好你"], out=tmp_path / "kept.txt")
+    assert (tmp_path / "kept.txt").read_text("utf-8") == "=你好\n再见\n"
+    for out, message in (faq, "would be lost"), (tmp_path / "kept.txt", "that format"):
+        with pytest.raises(InputError, match=message):
+            wenmai.dedupe(model, faq, out=out)
+
+
 def test_what_can_t_be_used_is_named(model, faq):
     for queries, top, message in ("密码", 1, "one string"), (["好", " "], 1, "Query 2"), (["好"], 0, "top"):
         with pytest.raises(InputError, match=message):

@@ -11,6 +11,7 @@ import typer
 from wenmai.cli import options
 from wenmai.errors import InputError
 from wenmai.text.files import STDIN
+from wenmai.text.terminal import printable, without_controls
 
 if TYPE_CHECKING:
     from wenmai.tasks.correct.corrector import Corrector
@@ -86,7 +87,7 @@ def check(
 
     def on_error(name: str, error: InputError) -> None:
         outcome.errors.append((name, str(error)))
-        print(f"wenmai: {reports.printable(str(error))}", file=sys.stderr)
+        print(f"wenmai: {printable(str(error))}", file=sys.stderr)
 
     word_lists = [*(protect_file or ()), *(replace_file or ())]
     sources = find_sources(
@@ -110,7 +111,7 @@ def check(
                 typos, patch = actions.diff(checked)
                 # Exact for `patch`, and harmless for a terminal.
                 sys.stdout.write(
-                    reports.without_controls(patch.replace("\r\n", "\n")) if sys.stdout.isatty() else patch
+                    without_controls(patch.replace("\r\n", "\n")) if sys.stdout.isatty() else patch
                 )
         except InputError as error:
             on_error(checked.source.name, error)

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,10 @@ def dedupe(
         float | None,
         typer.Option(help="The least cosine of a duplicate. 1 finds only equal texts. Default: 0.9 or more."),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="Write the rows that are kept here: .csv, .tsv, .xlsx, .jsonl or .txt."),
+    ] = None,
     text: TextColumn = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a JSON line for each group.")] = False,
     threads: options.Threads = None,
@@ -29,7 +34,7 @@ def dedupe(
     from wenmai.workflows.search.models import open_embedder
 
     embedder, entries = open_embedder(model, threads), Entries(file, text)
-    groups = duplicates(embedder, entries, threshold=threshold, threads=threads, track=track)
+    groups = duplicates(embedder, entries, threshold=threshold, out=out, threads=threads, track=track)
     for group in groups:
         if as_json:
             print(without_controls(json_line(asdict(group))), end="")

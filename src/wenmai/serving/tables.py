@@ -76,7 +76,7 @@ def add_routes(router: APIRouter, tables: Sequence[ServedTable]) -> None:
     @router.get("/v1/tables")
     async def list_tables() -> Json:
         def described(name: str, index: Index) -> dict[str, Any]:
-            column = index.entries.names[index.entries.column]
+            column = index.entries.table.columns[index.entries.column]
             return {"name": name, "rows": len(index), "column": column, "model": index.model.name}
 
         return Json({"tables": [described(table.name, table.index) for table in tables]})

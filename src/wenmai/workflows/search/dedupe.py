@@ -5,12 +5,15 @@ duplicate is like the very row that stands for it, and a chain of small changes 
 """
 
 from collections import defaultdict
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from wenmai.data.rows import Row
 from wenmai.errors import InputError
 from wenmai.workflows.search.entries import Entries
+from wenmai.workflows.search.kept import check_destination, save_kept
 from wenmai.workflows.search.models import Track, embed_all, untracked
 from wenmai.workflows.search.neighbours import Neighbours, Vectors, ranked
 from wenmai.workflows.search.results import Group
@@ -52,20 +55,26 @@ def duplicates(
     entries: Entries,
     *,
     threshold: float | None = None,
+    out: Path | None = None,
     threads: int | None = None,
     track: Track = untracked,
 ) -> list[Group]:
-    """The groups of two rows or more, in the order of their first rows."""
+    """The groups of two rows or more, by their first rows. `out` gets the rows that are kept."""
     threshold = default_threshold(model) if threshold is None else threshold
     if not 0 < threshold <= 1:
         raise InputError(f"The threshold must be above 0 and at most 1, not {threshold}.")
+    if out:
+        check_destination(entries.table, out)
     if threshold == 1:  # equal vectors are not enough: a model reads all rare characters alike
         found = [(number, 1.0) for number in range(len(entries.texts))]
     else:
         found = originals(embed_all(model, entries.texts, track), threshold, threads=threads, track=track)
-    members = defaultdict(list)
+    members = defaultdict[int, list[tuple[Row, float]]](list)
     for rows, (original, cosine) in zip(entries.rows_of, found, strict=True):
         members[original] += [(row, cosine) for row in rows]
     groups = (sorted(rows, key=lambda one: one[0].number) for rows in members.values() if len(rows) > 1)
     hits = ([entries.hit(row, cosine) for row, cosine in rows] for rows in groups)
-    return [Group(kept, tuple(rest)) for kept, *rest in hits]
+    listed = [Group(kept, tuple(rest)) for kept, *rest in hits]
+    if out:
+        save_kept(entries, listed, out)
+    return listed

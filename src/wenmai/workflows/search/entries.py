@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from wenmai.data.guessing import column_title, columns_named, listed, spread, text_column, text_columns
+from wenmai.data.inputs import record_maker
 from wenmai.data.names import TEXT_NAMES
 from wenmai.data.rows import Row, Table
-from wenmai.data.tables import cell_text, read_table
+from wenmai.data.tables import cell_text, read_table, widened
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath
 from wenmai.workflows.search.results import Hit
@@ -44,8 +44,10 @@ class Entries:
 
     def __init__(self, source: Source, text: str | None = None) -> None:
         wanted = [] if text is None else [str(text)]
-        is_file = isinstance(source, str | os.PathLike)
-        self.table = read_table(source, names=wanted) if is_file else _table_of(source)  # type: ignore[arg-type]
+        if isinstance(source, str | os.PathLike):
+            self.table, is_file = widened(read_table(source, names=wanted)), True
+        else:
+            self.table, is_file = _table_of(source), False
         self.rows = list(self.table)
         self.column = _column(self.table, wanted, spread(self.rows)) if self.rows else 0
         grouped: dict[str, list[Row]] = {}
@@ -56,13 +58,8 @@ class Entries:
             title = column_title(self.table, self.column)
             raise InputError(f"{self.table.name}: {title} is empty. Choose another column with --text.")
         self.texts, self.rows_of = list(grouped), list(grouped.values())
-        names = self.table.columns if self.table.has_names or len(self.table.columns) > 1 else ["text"]
-        counts = Counter(names)
-        self.names = [name if counts[name] == 1 else f"{name} ({n})" for n, name in enumerate(names, 1)]
+        self._record = record_maker(self.table)
 
     def hit(self, row: Row, score: float) -> Hit:
-        if isinstance(row.source, dict):  # a late record may have fields that the first ones lack
-            fields = {name: cell_text(value) for name, value in row.source.items()}
-        else:
-            fields = dict(zip(self.names, row.cells, strict=True))
+        fields = {name: cell_text(value) for name, value in self._record(row).items()}
         return Hit(row.number, row.cells[self.column], round(score, 4), fields)

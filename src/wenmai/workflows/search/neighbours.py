@@ -1,6 +1,7 @@
 """Nearest vectors without a look at them all: a graph (HNSW) proposes, and the cosines decide."""
 
 import threading
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Neighbours:
 
         self._vectors, self._threads, self._breadth = vectors, threads or available_cores(), breadth
         self._lock = threading.Lock()  # callers of USearch share its scratch memory
-        self._graph = Index(
+        self._graph: Any = Index(
             ndim=vectors.shape[1], metric="cos", dtype="i8", connectivity=LINKS, expansion_add=BUILD_BREADTH
         )
 
@@ -45,7 +46,7 @@ class Neighbours:
         return np.frombuffer(self._graph.save() or b"", np.uint8)
 
     def restore(self, saved: NDArray[np.uint8]) -> None:
-        self._graph.load(memoryview(saved))
+        self._graph.load(saved.data)
 
     def candidates(self, queries: Vectors, count: int) -> list[NDArray[np.intp]]:
         """For each query, the numbers of a few more than its `count` nearest rows."""
