@@ -17,7 +17,8 @@ from wenmai.data.guessing import (
     text_columns,
     text_pair,
 )
-from wenmai.data.names import LABEL_NAMES, OTHER_NAMES
+from wenmai.data.headers import is_number
+from wenmai.data.names import CLASS_NAMES, LABEL_NAMES, OTHER_NAMES
 from wenmai.data.tables import Row, Table, read_table
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath
@@ -78,6 +79,13 @@ def _is_truth(label: str) -> bool:
     return label.lower() in _YES or label.lower() in _NO
 
 
+def _words(table: Table, rows: list[Row]) -> dict[int, set[str]]:
+    """The different values of each column that might hold texts."""
+    named = columns_named(table, [*LABEL_NAMES, *CLASS_NAMES, *OTHER_NAMES])
+    values = {n: {row.cells[n] for row in rows} - {""} for n in range(len(table.columns)) if n not in named}
+    return {n: own for n, own in values.items() if not all(is_number(one) or _is_truth(one) for one in own)}
+
+
 def _text_columns(table: Table, columns: Columns, rows: list[Row], label: list[int]) -> list[int]:
     if len(columns.text) > 3:
         raise InputError("Give --text at most three times: a text, its match, and one that does not match.")
@@ -86,18 +94,20 @@ def _text_columns(table: Table, columns: Columns, rows: list[Row], label: list[i
     triplet = [columns_named(table, names)[:1] for names in _TRIPLET_NAMES]
     if all(triplet):
         return [column for [column] in triplet]
-    texts = [column for column in text_columns(table, rows) if column not in label]
-    answers = [column for column in columns_named(table, _ANSWER_NAMES) if column not in label]
+    words = {column: own for column, own in _words(table, rows).items() if column not in label}
+    texts = [column for column in text_columns(table, rows) if column in words]
+    answers = [column for column in columns_named(table, _ANSWER_NAMES) if column in words]
     if len(answers) == 1 and len(questions := [column for column in texts if column not in answers]) == 1:
         return questions + answers
     if len(texts) == 2:
         return texts
-    try:
-        return list(text_pair(table, (), rows))
-    except InputError:
-        if len(texts) > 1:
-            raise
+    # A query that is listed with each of its candidates repeats as a label does, though less.
+    by_variety = sorted(words, key=lambda column: -len(words[column]))
+    if len(texts) < 2 <= len(words) <= 3 and (label or _label_column(table, by_variety[:2], rows)):
+        return sorted(by_variety[:2])
+    if len(texts) < 2:
         return [text_column(table, (), rows, besides=label)]
+    return list(text_pair(table, (), rows))
 
 
 def _label_column(table: Table, texts: list[int], rows: list[Row]) -> list[int]:

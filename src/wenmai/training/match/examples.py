@@ -21,7 +21,6 @@ Embed = Callable[[Sequence[str]], NDArray[np.float32]]
 
 _DEV_WANTED = 200  # a threshold from fewer pairs is mostly luck, so a small file gives up to a fifth
 _MATCHING_GRADE = 0.7  # of the way up the scale: 4 and 5 on a scale from 0 to 5
-_RIVALS = 10
 _TYPO_RATE = 0.04
 _DROPPED_SHARE = 0.1
 
@@ -95,19 +94,19 @@ def as_positives(examples: Source) -> Source:
 
 
 def with_negatives(
-    examples: Source, embed: Embed, random: Random, *, others: Sequence[Example] = ()
+    examples: Source, embed: Embed, random: Random, *, count: int, others: Sequence[Example] = ()
 ) -> Source:
-    """Matching pairs as yes/no pairs. Each gets a wrong partner that is near, from these or `others`."""
+    """Matching pairs as yes/no pairs. Each gets `count` wrong partners that are near, from `others` too."""
     quiz = quiz_of([*examples, *others])
     numbers = {query: number for number, query in enumerate(dict.fromkeys(each.first for each in examples))}
-    shortlists = nearest(embed(list(numbers)), embed(quiz.candidates), _RIVALS)
+    shortlists = nearest(embed(list(numbers)), embed(quiz.candidates), 3 * count + 1)
     decisions = []
     for example in examples:
         number = numbers[example.first]
         rivals = [quiz.candidates[n] for n in shortlists[number] if n not in quiz.hits[number]]
+        wrong = list(dict.fromkeys(filter(None, [example.negative, *random.sample(rivals, len(rivals))])))
         decisions.append(Example("binary", example.first, example.second, "1"))
-        if wrong := example.negative or (random.choice(rivals) if rivals else ""):
-            decisions.append(Example("binary", example.first, wrong, "0"))
+        decisions += [Example("binary", example.first, text, "0") for text in wrong[:count]]
     return decisions
 
 

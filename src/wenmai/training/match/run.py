@@ -38,6 +38,7 @@ _GRAPH_FILES = {"main": GRAPH, "head": "head.onnx"}
 _EXPORT_PAIRS = 256
 _WHITENED_TEXTS = 10_000
 _RIVALS_FROM_TRAINING = 2000
+_NEGATIVES = 3  # for each matching pair that an interaction model learns from
 _SIMCSE_DROPOUT = 0.1
 
 
@@ -99,7 +100,7 @@ def _threshold(matcher: Matcher, dev: Source, trained: Source, random: Random) -
             examples = as_pairs(examples, None, random)
         if isinstance(matcher, Embedder) and examples[0].kind == "positives":
             rivals = [each for each in trained if each.kind == "positives"]
-            examples = with_negatives(examples, matcher.embed, random, others=rivals)
+            examples = with_negatives(examples, matcher.embed, random, count=1, others=rivals)
         decisions += as_decisions(examples)
         if len({each.grade for each in decisions}) > 1:
             break
@@ -167,7 +168,7 @@ def train(files: Sequence[StrPath], options: MatchOptions) -> None:
     if not student.tower and any(own[0].kind == "positives" for own in [dev, *sources]):
         embed = load("similarity", threads=options.threads).embed
         dev, *sources = (
-            with_negatives(own, embed, random) if own[0].kind == "positives" else own
+            with_negatives(own, embed, random, count=_NEGATIVES) if own[0].kind == "positives" else own
             for own in [dev, *sources]
         )
         trained = [example for source in sources for example in source]

@@ -29,8 +29,13 @@ def open_teacher(name: str, options: MatchOptions) -> Embed:
     device = prepare_machine(options.device, options.threads)
     own = MatchOptions(out=options.out, base=name, arch="sbert", window=options.window)
     teacher = Student(load_base(name, form="bare"), own, ["0", "1"], has_classes=False)
-    teacher.network.to(device, torch.bfloat16 if precision(device) == "bf16" else torch.float32).eval()
-    return teacher.embed
+    teacher.network.to(device)
+
+    def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+        with torch.autocast(device, torch.bfloat16, enabled=precision(device) == "bf16"):
+            return teacher.embed(texts)
+
+    return embed
 
 
 def taught_vectors(texts: Sequence[str], teacher: Embed, student: Embed) -> dict[str, NDArray[np.float32]]:
