@@ -11,58 +11,22 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
 from random import Random
 from statistics import median
 
-import numpy as np
-import torch
-from transformers import AutoTokenizer, BertForMaskedLM
+from baseline import REFERENCE, ROUNDS, System, characters_a_second, plain_int8, seconds
+from transformers import BertForMaskedLM
 
 import wenmai
 from wenmai.data.pairs import read_pairs
-from wenmai.runtime.graph import available_cores, onnxruntime
 
-REFERENCE = "google-bert/bert-base-chinese"
-SENTENCES, LONE_SENTENCES, ROUNDS = 500, 60, 3
+SENTENCES, LONE_SENTENCES = 500, 60
 COLD = {
     "Wenmai": "import wenmai; wenmai.correct('今天新情很好')",
     "B": f"import pycorrector; pycorrector.MacBertCorrector('{REFERENCE}').correct('今天新情很好')",
 }
 PEAK_MEMORY = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"  # Linux only
-
-System = Callable[[list[str]], object]
-
-
-def plain_int8(work: Path, batch_size: int) -> System:
-    """Baseline A: ONNX Runtime's dynamic quantiser, and batches sorted by length."""
-    from onnxruntime.quantization import quantize_dynamic
-
-    tokenizer, graph = AutoTokenizer.from_pretrained(REFERENCE), work / "int8.onnx"
-    names = ["input_ids", "attention_mask"]
-    if not graph.exists():
-        model = BertForMaskedLM.from_pretrained(REFERENCE, attn_implementation="eager").eval()
-        example = tokenizer(["今天天气很好", "谢谢"], padding=True, return_tensors="pt")
-        axes = {name: {0: "batch", 1: "length"} for name in names}
-        inputs = tuple(example[name] for name in names)
-        torch.onnx.export(
-            model, inputs, work / "fp32.onnx", input_names=names, dynamic_axes=axes, dynamo=False
-        )
-        quantize_dynamic(work / "fp32.onnx", graph)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = available_cores()
-    session = onnxruntime.InferenceSession(graph, options)
-
-    def run(texts: list[str]) -> list[np.ndarray]:
-        ordered = sorted(texts, key=len)
-        starts = range(0, len(ordered), batch_size)
-        batches = (
-            tokenizer(ordered[at : at + batch_size], padding=True, return_tensors="np") for at in starts
-        )
-        return [session.run(None, {name: batch[name] for name in names})[0].argmax(-1) for batch in batches]
-
-    return run
 
 
 def optimised_int8(work: Path) -> System:
@@ -70,12 +34,6 @@ def optimised_int8(work: Path) -> System:
     folder = work / "optimised"
     model = wenmai.load(folder) if folder.exists() else wenmai.export(REFERENCE, out=folder)
     return lambda texts: list(model.network.doubts(texts))
-
-
-def seconds(system: System, texts: list[str]) -> float:
-    began = time.perf_counter()
-    system(texts)
-    return time.perf_counter() - began
 
 
 def cold_start(program: str) -> tuple[float, float]:
@@ -101,19 +59,13 @@ def main(folder: Path, work: Path) -> None:
     macbert = MacBertCorrector(REFERENCE)
     systems: dict[str, System] = {
         "Wenmai": wenmai.load("corrector").predict,
-        "A, batches of 8": plain_int8(work, 8),
-        "A, batches of 32": plain_int8(work, 32),
+        "A, batches of 8": plain_int8(work, 8, BertForMaskedLM.from_pretrained),
+        "A, batches of 32": plain_int8(work, 32, BertForMaskedLM.from_pretrained),
         "A, optimised": optimised_int8(work),
     }
     everything = [pair.source for pair in read_pairs(folder / "data" / "correct" / "cscd-ns.test.tsv")]
     texts = Random(0).sample(everything, SENTENCES)
-    times: dict[str, list[float]] = {name: [] for name in systems}
-    for system in systems.values():
-        system(texts[:32])
-    for _ in range(ROUNDS):
-        for name, system in systems.items():
-            times[name].append(seconds(system, texts))
-    rates = {name: sum(map(len, texts)) / median(taken) for name, taken in times.items()}
+    rates = characters_a_second(systems, texts)
 
     systems["B"] = macbert.correct_batch
     safe = [

@@ -14,7 +14,7 @@ class TagOptions(EncoderOptions):
         default="transformer", description="The encoder. bilstm and idcnn start from the base's embeddings."
     )
     head: Literal["crf", "softmax", "span"] | None = Field(
-        default=None, description="Default: span where entities nest, otherwise crf."
+        default=None, description="Default: span, or crf where the spans cover the text, as words do."
     )
     lstm: int = Field(
         default=0, ge=0, le=4096, description="Put a BiLSTM of this size a direction on the encoder."

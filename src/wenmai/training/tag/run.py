@@ -18,6 +18,7 @@ from wenmai.training.tag.student import Student
 
 MOST_TYPES = 100
 _NESTED_SHARE = 0.01  # fewer overlaps than this are slips in the labels
+_SEGMENTED_SHARE = 0.9  # of the text in spans: these are words, and a span head would leave gaps
 _DEV_CHARACTERS = 40_000
 
 
@@ -50,7 +51,8 @@ def _settings(records: Sequence[Tagged], options: TagOptions) -> Settings:
     spans = [span for record in records for span in record.spans]
     inner = len(spans) - sum(len(outermost(record.spans)) for record in records)
     nested = inner > _NESTED_SHARE * len(spans)
-    head = options.head or ("span" if nested else "crf")
+    covered = sum(span.end - span.start for span in spans) / sum(len(record.text) for record in records)
+    head = options.head or ("crf" if covered > _SEGMENTED_SHARE and not nested else "span")
     if inner:
         fate = "" if head == "span" else ", and are left out: only --head span learns those"
         say(f"{inner:,} entities overlap another{fate}")
@@ -67,7 +69,7 @@ def _with_schedule(options: TagOptions, width: int, characters: int) -> TagOptio
     else:
         rate, tokens = 3e-4 * (384 / width) ** 2, 3e6
     epochs = None if options.minutes else round(min(max(tokens / characters, 2), 30), 1)
-    return options.with_defaults(learning_rate=min(rate, 2e-3), epochs=epochs)
+    return options.with_defaults(learning_rate=min(rate, 2e-3), epochs=epochs, layer_decay=0.9)
 
 
 def train(files: Sequence[StrPath], options: TagOptions) -> None:
