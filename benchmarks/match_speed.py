@@ -3,7 +3,8 @@
     pip install sentence-transformers
     python benchmarks/match_speed.py DATA_FOLDER [--threads N]
 
-DATA_FOLDER holds data/match. The peer is given its best batch size, and each figure is the best of its rounds.
+DATA_FOLDER holds data/match. Each figure is the best of three rounds, in which the peer tries three
+batch sizes.
 """
 
 import argparse

@@ -7,6 +7,8 @@ from openpyxl import Workbook
 
 from wenmai.data.columns import Columns
 from wenmai.data.matches import Example, read_described_matches, read_matches
+from wenmai.data.pair_columns import pair_columns
+from wenmai.data.tables import read_table
 from wenmai.errors import InputError
 
 PAIRS = [
@@ -38,6 +40,8 @@ def labelled(labels):
     [
         ("1 0 1 0 1 0", "binary", [1, 0, 1, 0, 1, 0]),
         ("1.0 0.0 1.0 0.0 1 0", "binary", [1, 0, 1, 0, 1, 0]),
+        ("１ ０ 1E+00 0 1,0 0", "binary", [1, 0, 1, 0, 1, 0]),
+        ("4,5 0,5 4 1 4 0", "graded", [4.5, 0.5, 4, 1, 4, 0]),
         ("1 -1 1 -1 1 -1", "binary", [1, 0, 1, 0, 1, 0]),
         ("TRUE FALSE true false True False", "binary", [1, 0, 1, 0, 1, 0]),
         ("相似 不相似 相似 不相似 相似 不相似", "binary", [1, 0, 1, 0, 1, 0]),
@@ -70,6 +74,20 @@ def test_scores_that_never_repeat_are_not_taken_for_ids(saved):
 def test_a_query_that_repeats_with_each_candidate_is_still_a_text(saved, labels, header):
     rows = [(a, f"{b}（{n}）", label) for a, b in PAIRS for n, label in enumerate(labels.split())]
     assert [each[1:4] for each in read_matches(saved(rows, header))] == rows
+
+
+@pytest.mark.parametrize(
+    "names", [("sentence2", "sentence1"), ("hypothesis", "premise"), ("text_b", "text_a")]
+)
+def test_the_names_decide_which_text_is_first_in_training_and_in_prediction(saved, names):
+    file = saved([(b, a, label) for a, b, label in labelled("1 0 1 0 1 0")], [*names, "label"])
+    assert [each[1:3] for each in read_matches(file)] == PAIRS
+    assert pair_columns(read_table(file)) == (1, 0)
+
+
+def test_pairs_that_lack_one_of_their_columns_are_refused(saved):
+    with pytest.raises(InputError, match="texts only in column 1"):
+        read_matches(saved([row[1:] for row in labelled("1 0 1 0 1 0")]))
 
 
 def test_every_format_gives_the_same_examples(saved, tmp_path):

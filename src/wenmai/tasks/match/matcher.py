@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from wenmai.data.columns import Columns
-from wenmai.data.matches import DESCRIPTIONS, Example, LabelKind, read_matches
+from wenmai.data.matches import DESCRIPTIONS, Example, read_matches
+from wenmai.data.pair_labels import LabelKind
 from wenmai.errors import InputError
 from wenmai.runtime.folder import ModelFolder
 from wenmai.runtime.model import Model
