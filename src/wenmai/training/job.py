@@ -78,7 +78,11 @@ class Job:
         return finished
 
     def train(
-        self, network: nn.Module, data: Data, dev_score: Callable[[], float], options: Options | None = None
+        self,
+        network: nn.Module,
+        data: Data,
+        dev_score: Callable[[], float | None],
+        options: Options | None = None,
     ) -> None:
         """Leave `network` at its best. `options` are the job's, with the task's defaults filled in."""
         self.options = options or self.options

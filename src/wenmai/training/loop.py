@@ -59,13 +59,16 @@ def _parameter_groups(network: nn.Module) -> list[dict[str, Any]]:
 
 
 class Run:
-    """Trains `network`, whose forward pass is the loss, and leaves it at its best by `dev_score`."""
+    """Trains `network`, whose forward pass is the loss, and leaves it at its best by `dev_score`.
+
+    Where that gives None, for want of a dev set, the last weights are kept.
+    """
 
     def __init__(
         self,
         network: nn.Module,
         data: Data,
-        dev_score: Callable[[], float],
+        dev_score: Callable[[], float | None],
         options: Options,
         *,
         fingerprint: str,
@@ -153,7 +156,7 @@ class Run:
         self.state.tokens += int(feeds["lengths"].sum())
         return value
 
-    def _evaluate(self) -> float:
+    def _evaluate(self) -> float | None:
         """Score the weights as they would be saved, and keep them if they are the best so far."""
         trained = self._weights()
         candidate = trained | {name: average.cpu().clone() for name, average in self._average.items()}
@@ -164,7 +167,7 @@ class Run:
         with self.accelerator.autocast():
             score = self._dev_score()
         restore(self._network, trained)
-        if score >= max(self.state.scores(), default=score):
+        if score is None or score >= max(self.state.scores(), default=score):
             self._best = candidate
         return score
 
@@ -217,5 +220,5 @@ class Run:
             "steps": self.state.step,
             "tokens": self.state.tokens,
             "seconds": round(self._elapsed()),
-            "base_dev_score": scores[0],
+            "base_dev_score": scores[0] if scores else None,
         }

@@ -14,6 +14,7 @@ from wenmai.training.options import Options
 
 # Each task's package also has run.train(files, options).
 OPTIONS = {
+    "classify": "wenmai.training.classify.options:ClassifyOptions",
     "correct": "wenmai.training.correct.options:CorrectOptions",
     "tag": "wenmai.training.tag.options:TagOptions",
     "match": "wenmai.training.match.options:MatchOptions",

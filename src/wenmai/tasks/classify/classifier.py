@@ -1,6 +1,6 @@
 """The model that `wenmai.load` returns for a classifier."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
@@ -9,8 +9,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from wenmai.data.columns import Columns
 from wenmai.data.labelled import Labelled, read_labelled
 from wenmai.errors import InputError
+from wenmai.runtime.batching import chunks
 from wenmai.runtime.folder import ModelFolder
-from wenmai.runtime.model import Model
+from wenmai.runtime.model import CHUNK_CHARACTERS, Model
 from wenmai.tasks.classify import metrics
 from wenmai.tasks.classify.results import Prediction, predictions
 from wenmai.tasks.classify.scorers import Floats, Part, Scorer, probabilities
@@ -59,6 +60,13 @@ class Classifier(Model[str, Prediction]):
         for weight, scorer in self._weighted:
             logits = logits + np.float32(weight) * scorer.logits(texts)
         return probabilities(logits, multi_label=self.multi_label)
+
+    def probabilities(self, texts: Iterable[str]) -> Floats:
+        """[texts, labels], in the order of `labels`."""
+        if isinstance(texts, str):
+            raise InputError("Expected a list of texts, found one string. Put it in a list.")
+        runs = chunks(texts, lambda text: self._size_of(text) + 1, CHUNK_CHARACTERS)
+        return np.concatenate([np.empty((0, len(self.labels)), np.float32), *map(self._probabilities, runs)])
 
     def _predict(self, inputs: list[str]) -> list[Prediction]:
         found = self._probabilities(inputs)

@@ -34,6 +34,15 @@ class Course:
     def metric(self) -> str:
         return "micro F1" if self.multi_label else "accuracy"
 
+    @property
+    def metric_title(self) -> str:
+        return "Micro F1" if self.multi_label else "Accuracy"
+
+    @property
+    def metric_key(self) -> str:
+        """As `Scores` names it."""
+        return "micro_f1" if self.multi_label else "accuracy"
+
     def targets(self, answers: Sequence[Answer]) -> Floats:
         """[answers, labels], 1 where the label applies."""
         marked = np.zeros((len(answers), len(self.labels)), np.float32)
@@ -45,9 +54,8 @@ class Course:
         threshold = 0 if self.multi_label else np.inf
         return micro_f1(answers, decide(logits, threshold, may_have_none=self.may_have_none))
 
-    def dev_score(self, scorer: Scorer) -> float:
-        """With no dev set every score is the same, so that a run keeps its last weights."""
-        return self.score(logits_of(scorer, self.dev_texts), self.dev_answers) if self.dev_texts else 0
+    def dev_score(self, scorer: Scorer) -> float | None:
+        return self.score(logits_of(scorer, self.dev_texts), self.dev_answers) if self.dev_texts else None
 
 
 @dataclass(frozen=True)

@@ -50,8 +50,8 @@ class ClassifyOptions(EncoderOptions):
     vectors: Path | None = Field(
         default=None, description="Pretrained vectors for those, in word2vec's text format."
     )
-    pooling: Literal["cls", "mean", "max"] = Field(
-        default="mean", description="How transformer makes one vector of a text."
+    pooling: Literal["cls", "mean", "max"] | None = Field(
+        default=None, description="For transformer. Default: mean, or max with several labels a text."
     )
     long: Literal["whole", "head-tail", "head"] = Field(
         default="whole", description="Read a long text whole, in windows, or only its ends or its start."
@@ -119,6 +119,8 @@ class ClassifyOptions(EncoderOptions):
             raise ValueError("--template with a frozen base has nothing to train. Add --zero-shot")
         if self.zero_shot and self.tune_backbone:
             raise ValueError("--zero-shot trains nothing. Leave out --tune-backbone")
+        if self.arch == "all" and (self.zero_shot or self.unlabeled):
+            raise ValueError("--zero-shot and --unlabeled need one --arch, not all")
         if self.synonyms and "synonyms" not in self.augment:
             raise ValueError("--synonyms needs --augment synonyms")
         return self

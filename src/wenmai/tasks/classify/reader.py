@@ -1,0 +1,79 @@
+"""Texts of any length as the rows of tokens that a classifier's graph reads."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from wenmai.runtime.batching import run_rows
+from wenmai.runtime.graph import Graph
+from wenmai.runtime.tokens import Tokens
+from wenmai.tasks.classify.scorers import Floats
+from wenmai.tasks.match.rows import pieces, plain
+from wenmai.text.ngrams import words
+
+_HEAD_SHARE = 0.25  # as in Sun et al., "How to Fine-Tune BERT for Text Classification?"
+_MOST_CHARACTERS_A_TOKEN = 32
+
+
+class Layout(BaseModel):
+    """A row is `before`, at most `room` tokens of the text, and `after`: special tokens and any prompt."""
+
+    room: int = Field(ge=4)
+    before: list[int] = []
+    after: list[int] = []
+    long: Literal["whole", "head-tail", "head"] = "whole"
+    by_word: bool = False
+    multi_label: bool = False
+
+
+def special_tokens(tokens: Tokens) -> tuple[list[int], list[int]]:
+    """What the tokenizer puts before a text, and after it."""
+    [encoding] = tokens.encode(["a"])
+    own = [place for place, text in enumerate(encoding.sequence_ids) if text is not None]
+    return encoding.ids[: own[0]], encoding.ids[own[-1] + 1 :]
+
+
+def words_of(text: str) -> list[str]:
+    return words(plain(text))
+
+
+class Reader:
+    def __init__(self, tokens: Tokens, layout: Layout) -> None:
+        self.tokens, self.layout = tokens, layout
+        opening, closing = special_tokens(tokens)
+        self._own = slice(len(opening), -len(closing) or None)
+
+    def _cut(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """One row for each text, without its end or its middle."""
+        room = self.layout.room
+        reach = room * _MOST_CHARACTERS_A_TOKEN
+        ends = [text if len(text) <= 2 * reach else text[:reach] + text[-reach:] for text in texts]
+        head = room if self.layout.long == "head" else int(room * _HEAD_SHARE)
+        rows = (encoding.ids[self._own] for encoding in self.tokens.encode(list(map(plain, ends))))
+        return [[ids if len(ids) <= room else ids[:head] + ids[len(ids) - (room - head) :]] for ids in rows]
+
+    def rows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """One or more for each text."""
+        layout = self.layout
+        if layout.by_word:
+            texts = [" ".join(words_of(text)) for text in texts]
+        if layout.long == "whole":
+            windows = pieces(self.tokens, texts, longest=layout.room + self.tokens.special_count)
+            bodies = [[piece.ids[self._own] for piece in own] for own in windows]
+        else:
+            bodies = self._cut(texts)
+        return [[layout.before + body + layout.after or [0] for body in own] for own in bodies]
+
+    def run(self, graph: Graph, texts: Sequence[str], *, highest: bool = False) -> Floats:
+        """The graph's output for each text: the mean of its rows' by their lengths, or their `highest`."""
+        every = self.rows(texts)
+        rows = [row for own in every for row in own]
+        outputs = np.stack([found[0] for found in run_rows(graph, rows)])
+        firsts = np.cumsum([0, *map(len, every[:-1])])
+        if highest:
+            return np.maximum.reduceat(outputs, firsts)
+        frame = len(self.layout.before) + len(self.layout.after)
+        weights = np.array([[max(len(row) - frame, 1)] for row in rows], np.float32)
+        return np.add.reduceat(outputs * weights, firsts) / np.add.reduceat(weights, firsts)

@@ -1,0 +1,97 @@
+"""From the user's files to a course."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wenmai.data.columns import Columns
+from wenmai.data.labelled import Labelled, read_described
+from wenmai.data.splits import hold_out
+from wenmai.errors import InputError
+from wenmai.text.files import StrPath
+from wenmai.text.terminal import printable
+from wenmai.training.classify.course import Answer, Course
+from wenmai.training.classify.options import ClassifyOptions
+from wenmai.training.progress import say
+
+_MOST_LABELS = 100_000
+
+
+def _read(file: StrPath, options: ClassifyOptions, known: Sequence[str] = ()) -> list[Labelled]:
+    examples, description = read_described(file, Columns.given(options.text, options.label), known=known)
+    say(printable(description))
+    return examples
+
+
+def _in_order(label: str) -> list[object]:
+    """2 before 10."""
+    return [part.zfill(20) if part.isdigit() else part.lower() for part in re.split(r"(\d+)", label)] + [
+        "",
+        label,
+    ]
+
+
+def _labels(examples: Sequence[Labelled], options: ClassifyOptions) -> list[str]:
+    found = {label for example in examples for label in example.labels}
+    if options.zero_shot:  # the examples need not show every label
+        found |= {word.rpartition("=")[0].strip() for word in options.words if "=" in word}
+    labels, place = sorted(found, key=_in_order), examples[0].place
+    if len(labels) < 2 and not (labels and any(not example.labels for example in examples)):
+        raise InputError(f"{place}: every row's label is {labels or 'empty'}. Add others, or check --label.")
+    if len(labels) > _MOST_LABELS:
+        raise InputError(
+            f"{place}: {len(labels):,} labels, over the limit of {_MOST_LABELS:,}. Check --label."
+        )
+    return labels
+
+
+def read_course(files: Sequence[StrPath], options: ClassifyOptions) -> Course:
+    examples = [example for file in files for example in _read(file, options)]
+    labels = _labels(examples, options)
+    numbers = {label: number for number, label in enumerate(labels)}
+    every = _read(options.dev, options, labels) if options.dev else []
+    dev = [example for example in every if all(label in numbers for label in example.labels)]
+    if len(dev) < len(every):
+        odd = next(example for example in every if not all(label in numbers for label in example.labels))
+        fault = printable(
+            f"{odd.place}: no training row has the label {min(set(odd.labels) - set(labels))!r}"
+        )
+        if not dev:
+            raise InputError(f"{fault}. Give a dev file with the same labels.")
+        say(f"{fault}. Left out {len(every) - len(dev):,} such dev rows.")
+    answers: dict[tuple[str, ...], Answer] = {
+        own: tuple(numbers[label] for label in own) for own in {e.labels for e in [*examples, *dev]}
+    }
+    sizes = {len(example.labels) for example in examples}
+    return Course(
+        labels,
+        multi_label=sizes != {1},
+        texts=[example.text for example in examples],
+        answers=[answers[example.labels] for example in examples],
+        dev_texts=[example.text for example in dev],
+        dev_answers=[answers[example.labels] for example in dev],
+        may_have_none=0 in sizes,
+    )
+
+
+def distinct(course: Course) -> Course:
+    """Each example once, so that one that is left out has no twin to stand in for it."""
+    rows = dict.fromkeys(zip(course.texts, course.answers, strict=True))
+    return replace(course, texts=[text for text, _ in rows], answers=[answer for _, answer in rows])
+
+
+def with_dev(course: Course, *, seed: int, share: float) -> Course:
+    """Some rows become the dev set, but never all of a label's."""
+    texts, answers = course.texts, course.answers
+    train, dev = hold_out(range(len(texts)), texts.__getitem__, seed=seed, share=share)
+    learnt = {label for row in train for label in answers[row]}
+    needed = {texts[row] for row in dev if not learnt.issuperset(answers[row])}
+    train += [row for row in dev if texts[row] in needed]
+    dev = [row for row in dev if texts[row] not in needed]
+    return replace(
+        course,
+        texts=[texts[row] for row in train],
+        answers=[answers[row] for row in train],
+        dev_texts=[texts[row] for row in dev],
+        dev_answers=[answers[row] for row in dev],
+    )

@@ -1,0 +1,40 @@
+"""A linear layer over any summary."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wenmai.training.classify.networks import Network, Summary
+
+_SMOOTHING = 0.05
+
+
+class Output(nn.Module):
+    def __init__(self, width: int, labels: int, *, rate_factor: float) -> None:
+        super().__init__()
+        self.linear, self.rate_factor = nn.Linear(width, labels), rate_factor
+        nn.init.normal_(self.linear.weight, std=0.01)
+
+
+class Headed(Network):
+    def __init__(
+        self, summary: Summary, labels: int, *, multi_label: bool, dropout: float, rate_factor: float = 1
+    ) -> None:
+        super().__init__()
+        self.summary, self.dropout, self.multi_label = summary, nn.Dropout(dropout), multi_label
+        self.output = Output(summary.width, labels, rate_factor=rate_factor)
+
+    def logits(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        logits: Tensor = self.output.linear(self.dropout(self.summary(ids, lengths)))
+        return logits
+
+    def forward(self, ids: Tensor, lengths: Tensor, owners: Tensor, targets: Tensor) -> Tensor:
+        """`owners` gives each row's place in `targets`, which is [lessons, labels]."""
+        logits = self.logits(ids, lengths).float()
+        if not self.multi_label:
+            return functional.cross_entropy(logits, targets[owners], label_smoothing=_SMOOTHING)
+        places = owners[:, None].expand_as(logits)
+        highest = torch.zeros_like(targets).scatter_reduce(0, places, logits, "amax", include_self=False)
+        # Su et al.'s ZLPR loss, in which the many labels that do not apply can't drown the few that do.
+        sides = (highest - 1e4 * targets, -highest - 1e4 * (1 - targets))
+        return torch.stack([functional.pad(side, (0, 1)).logsumexp(1) for side in sides]).sum(0).mean()

@@ -1,0 +1,121 @@
+"""`probe`, for few examples: the base stays as it is, and is asked what a text is about and how it feels.
+
+Its states at those blanks, its mean state and the text's n-grams are each a way for two texts to be alike.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from wenmai.errors import InputError
+from wenmai.runtime.batching import chunks
+from wenmai.runtime.model import CHUNK_CHARACTERS
+from wenmai.tasks.classify import examples
+from wenmai.tasks.classify.ngrams import NgramScorer, Vocabulary
+from wenmai.tasks.classify.probe import NGRAMS, Machine, ProbeScorer, Views, likenesses
+from wenmai.tasks.classify.reader import Layout, Reader
+from wenmai.tasks.classify.scorers import Floats, Part
+from wenmai.text.ngrams import ngrams
+from wenmai.training.bases import load_base
+from wenmai.training.classify.augment import with_copies
+from wenmai.training.classify.course import Course, Fitted
+from wenmai.training.classify.exporting import export_reading, turned
+from wenmai.training.classify.kernels import solve, weigh
+from wenmai.training.classify.layouts import ids_of, lay_out, mask_of
+from wenmai.training.classify.networks.ptuning import at_places
+from wenmai.training.classify.options import ClassifyOptions
+from wenmai.training.classify.plan import MOST_PROBED
+from wenmai.training.encoders.layers import real_places
+from wenmai.training.encoders.transformer import Transformer
+from wenmai.training.job import GRAPH, TOKENIZER, Job
+
+_BEFORE, _AFTER = "在[MASK][MASK]领域，", "。总之很[MASK]。"
+_MOST_NGRAM_WEIGHTS = 8_000_000
+
+
+class Asking(nn.Module):
+    """The state at each blank and the text's mean state, end to end."""
+
+    blanks: Tensor
+
+    def __init__(self, encoder: Transformer, layout: Layout, mask: int | None) -> None:
+        super().__init__()
+        self.network, self.before, self.after = encoder, len(layout.before), len(layout.after)
+        placed = [*enumerate(layout.before), *enumerate(layout.after, -self.after)]
+        blanks = [place for place, token in placed if token == mask]
+        self.register_buffer("blanks", torch.tensor(blanks or [-1]), persistent=False)
+
+    def forward(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor]:
+        in_text = real_places(ids, lengths - self.after) & ~real_places(ids, lengths * 0 + self.before)
+        mean = in_text / in_text.sum(1, keepdim=True).clamp(min=1)
+        weights = torch.cat([at_places(self.blanks, ids, lengths), mean[:, None]], 1)
+        return ((weights @ self.network(ids, lengths)).flatten(1),)
+
+
+def _tf_idf(texts: Sequence[str], labels: int) -> tuple[Vocabulary, Any]:
+    """The n-grams, and a sparse matrix with a row of unit length for each text."""
+    from scipy.sparse import csr_array
+
+    buckets, uses = np.unique(ngrams(texts)[1], return_counts=True)
+    kept = np.sort(np.argsort(-uses, kind="stable")[: _MOST_NGRAM_WEIGHTS // labels])
+    rarities = np.log((1 + len(texts)) / (1 + np.append(1, uses[kept]))) + 1
+    vocabulary = Vocabulary(buckets[kept], rarities.astype(np.float32), by_word=False)
+    rows, starts = bags = vocabulary.bags(texts)
+    values = vocabulary.weights[rows] * (rows > 0) / vocabulary.norms(bags).repeat(np.diff(starts))
+    return vocabulary, csr_array((values, rows, starts), shape=(len(texts), len(rarities)))
+
+
+def learn(states: Floats, course: Course, own: int) -> tuple[Views, Machine, NgramScorer, Floats]:
+    """What a `ProbeScorer` needs, and the left-out logits of the first `own` texts. The rest are copies."""
+    views, targets = (
+        Views(states.mean(0), states.std(0) + 0.1 * states.std(0).mean() + 1e-6),
+        course.targets(course.answers),
+    )
+    seen = views(states)
+    vocabulary, counted = _tf_idf(course.texts, len(course.labels))
+    kernels = np.concatenate(
+        [likenesses(seen, seen), (counted @ counted.T).toarray()[None]], dtype=np.float32
+    )
+    shares, ridge = weigh(kernels[:, :own, :own], targets[:own])
+    kernel = np.tensordot(shares.astype(np.float32), kernels, 1)
+    solution = solve(kernel, ridge, targets)
+    unseen = (
+        solution.unseen if own == len(targets) else solve(kernel[:own, :own], ridge, targets[:own]).unseen
+    )
+    table = shares[-1] * (counted.T @ solution.lessons) * vocabulary.weights[:, None]
+    by_ngrams = NgramScorer(vocabulary, table.astype(np.float32), solution.bias.astype(np.float32), None)
+    machine = Machine(seen, shares[:-1].astype(np.float32), solution.lessons.astype(np.float32))
+    return views, machine, by_ngrams, unseen.astype(np.float32)
+
+
+def fit(job: Job, course: Course, options: ClassifyOptions) -> Fitted:
+    if len(course.texts) > MOST_PROBED:
+        raise InputError(f"probe takes {MOST_PROBED:,} rows at most. Leave out --arch.")
+    base = load_base(options.base, form="bare")
+    encoder, tokens, mask = Transformer(base, options), base.tokens, mask_of(base.tokens)
+    before, after = ([] if mask is None else ids_of(tokens, side) for side in (_BEFORE, _AFTER))
+    reader = Reader(tokens, lay_out(tokens, options, longest=encoder.longest, before=before, after=after))
+    data, graph, record = export_reading(
+        Asking(encoder, reader.layout, mask), reader, course.texts, options, turned
+    )
+    taught = with_copies(course, options)
+    states = np.concatenate([reader.run(graph, run) for run in chunks(taught.texts, len, CHUNK_CHARACTERS)])
+    views, machine, by_ngrams, unseen = learn(
+        states.reshape(len(states), -1, encoder.width), taught, len(course.texts)
+    )
+    files = {
+        GRAPH: data,
+        TOKENIZER: tokens.definition.encode(),
+        NGRAMS: by_ngrams.dumps(),
+        examples.FILE: examples.pack(views._asdict() | machine._asdict()),
+    }
+    return Fitted(
+        Part(kind="probe", settings=reader.layout.model_dump(exclude_defaults=True)),
+        ProbeScorer(graph, reader, views, machine, NgramScorer.loads(files[NGRAMS], by_word=False)),
+        files,
+        {"graphs": {"main": GRAPH}, "architecture": {"encoder": base.config()}, "training": record},
+        unseen,
+    )

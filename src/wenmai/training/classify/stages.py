@@ -1,0 +1,39 @@
+"""The lesser runs inside one run. Each has a checkpoint of its own, so that --resume finds its place."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from wenmai.errors import InputError
+from wenmai.text.files import StrPath
+from wenmai.training.checkpoint import checkpoint_path, remove_checkpoint
+from wenmai.training.classify.course import Course
+from wenmai.training.classify.options import ClassifyOptions
+from wenmai.training.job import Job
+
+
+def stages_of(out: Path) -> Path:
+    return checkpoint_path(out).with_name("stages")
+
+
+def check_stages(options: ClassifyOptions) -> None:
+    if (stages := stages_of(options.out)).exists() and not options.resume:
+        raise InputError(f"{stages.parent}: holds an unfinished run. Add --resume, or delete it.")
+
+
+def remove_stages(out: Path) -> None:
+    shutil.rmtree(stages_of(out), ignore_errors=True)
+    remove_checkpoint(checkpoint_path(out))
+
+
+def staged(options: ClassifyOptions, name: str, *, share: float) -> ClassifyOptions:
+    """The options of a stage that may take `share` of the time."""
+    minutes = {"minutes": options.minutes * share} if options.minutes else {}
+    return options.model_copy(update={"out": stages_of(options.out) / name, **minutes})
+
+
+def unsaved_job(files: Sequence[StrPath], course: Course, options: ClassifyOptions) -> Job:
+    """For a stage that saves no model."""
+    job = Job(files, options)
+    job.is_finished(course)
+    return job

@@ -1,0 +1,92 @@
+"""Self-training: a model of the labelled rows labels the other texts, and the surest are learnt too."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+from random import Random
+
+import numpy as np
+
+from wenmai.data.columns import Columns
+from wenmai.data.labelled import read_texts
+from wenmai.errors import InputError
+from wenmai.tasks import load
+from wenmai.tasks.classify.classifier import Classifier
+from wenmai.tasks.classify.metrics import decide
+from wenmai.tasks.classify.scorers import Floats
+from wenmai.text.files import StrPath
+from wenmai.training.classify.course import Course
+from wenmai.training.classify.learning import Marked, learn, split
+from wenmai.training.classify.options import ClassifyOptions
+from wenmai.training.classify.plan import FEW, MOST_PROBED, READING_SPEED, planned, seconds_of
+from wenmai.training.classify.stages import staged
+from wenmai.training.job import Job
+from wenmai.training.progress import say
+
+_KEPT_SHARE = 0.6  # of the texts given each label, so that an easy label can't crowd the others out
+_MARKING_SHARE = 0.3  # of the time
+_MOST_MARKED = 500
+_MOST_PROBABILITIES = 100_000_000
+
+
+def read_unlabeled(course: Course, options: ClassifyOptions) -> list[str]:
+    """In random order, less those that have labels."""
+    if not options.unlabeled:
+        return []
+    try:
+        texts = read_texts(options.unlabeled, Columns.given(options.text, None))
+    except InputError:
+        if not options.text:
+            raise
+        texts = read_texts(options.unlabeled)  # --text is for the labelled files, and this one may differ
+    labelled = {*course.texts, *course.dev_texts}
+    new = [text for text in dict.fromkeys(texts) if text not in labelled]
+    if not new:
+        raise InputError(f"{options.unlabeled}: all its texts are labelled already. Leave out --unlabeled.")
+    return Random(options.seed).sample(new, len(new))
+
+
+def confident(probabilities: Floats, *, multi_label: bool, most: int) -> list[int]:
+    """The rows that are surest among those with the same best label."""
+    sureness = np.abs(probabilities - 0.5).min(1) if multi_label else probabilities.max(1)
+    best, share = probabilities.argmax(1), min(_KEPT_SHARE, most / max(len(probabilities), 1))
+    order = np.lexsort((-sureness, best))
+    groups = np.split(order, np.flatnonzero(np.diff(best[order])) + 1)
+    return sorted(row for group in groups for row in group[: int(len(group) * share)].tolist())
+
+
+def _affordable(texts: list[str], course: Course, teacher: ClassifyOptions, seconds: float) -> list[str]:
+    kept = texts[: _MOST_PROBABILITIES // len(course.labels)]
+    if teacher.arch != "fasttext":
+        most = READING_SPEED * seconds * _MARKING_SHARE
+        kept = kept[: 1 + sum(total < most for total in accumulate(map(len, kept)))]
+    if len(kept) < len(texts):
+        say(f"There is time to read {len(kept):,} of the {len(texts):,} unlabelled texts. Raise --minutes.")
+    return kept
+
+
+def self_train(
+    files: Sequence[StrPath], job: Job, course: Course, unlabeled: list[str], options: ClassifyOptions
+) -> None:
+    if not course.dev_texts and len(course.texts) >= FEW:
+        course = split(course, options)
+    first = planned(course, staged(options, "teacher", share=0.3))
+    teaching = Job(files, first)
+    if not teaching.is_finished(course):
+        learn(files, teaching, course, first)
+    teacher: Classifier = load(first.out, threads=options.threads)
+    texts = _affordable(unlabeled, course, first, seconds_of(options))
+    found = teacher.probabilities(texts)
+    spared = 0 if course.dev_texts else min(_MOST_MARKED, len(texts) // 5 + 1)
+    marked = Marked(texts[:spared], found[:spared]) if spared else None
+    texts, found = texts[spared:], found[spared:]
+    most = MOST_PROBED - len(course.texts) if options.arch == "probe" else len(texts)
+    rows = confident(found, multi_label=course.multi_label, most=most)
+    say(f"Labelled {len(texts) + spared:,} texts, and will learn the surest {len(rows):,} too")
+    answers = decide(found[rows], 0.5 if course.multi_label else 2, may_have_none=course.may_have_none)
+    course = replace(
+        course,
+        texts=course.texts + [texts[row] for row in rows],
+        answers=[*course.answers, *map(tuple, answers)],
+    )
+    learn(files, job, course, planned(course, options), marked)
