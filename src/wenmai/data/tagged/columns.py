@@ -108,8 +108,9 @@ def _sentences(lines: list[str], name: str) -> Iterator[tuple[str, dict[str, str
 
 
 def read_columns(lines: list[str], name: str, group: str | None) -> Iterator[Tagged]:
-    sentences = list(_sentences(lines, name))
-    if len(sentences) > _TITLE_ROWS and all(len(tokens) == 1 for _, _, tokens in sentences):
-        raise InputError(f"{name}: an empty line follows every token. Keep only those between sentences.")
-    for place, fields, tokens in sentences:
+    sentences = tokens_read = 0
+    for place, fields, tokens in _sentences(lines, name):
+        sentences, tokens_read = sentences + 1, tokens_read + len(tokens)
         yield Tagged(*join_tokens(tokens), group_of(fields, group, place))
+    if tokens_read == sentences > _TITLE_ROWS:
+        raise InputError(f"{name}: an empty line follows every token. Keep only those between sentences.")

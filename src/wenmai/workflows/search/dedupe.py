@@ -42,7 +42,7 @@ def originals(
         near = block @ block.T >= threshold
         is_kept = np.zeros(len(block), bool)
         for row, earlier in enumerate(kept.candidates(block, 1)):
-            rivals = np.concatenate([earlier[:3], start + np.flatnonzero(near[row] & is_kept)])
+            rivals = np.concatenate([earlier, start + np.flatnonzero(near[row] & is_kept)])
             best = ranked(vectors, rivals, block[row])[:1]
             is_kept[row] = not best or best[0][1] < threshold
             found.append((start + row, 1.0) if is_kept[row] else best[0])
