@@ -31,6 +31,8 @@ def find(text, typos=TYPOS):
 
 @dataclass(frozen=True)
 class KnownTypos(Model):
+    task = "correct"
+
     threshold: float = 0.5
     rules: Rules = field(default=Rules())
     calls: list = field(default_factory=list)
