@@ -90,6 +90,14 @@ def test_a_tagger_gives_a_list_and_a_matcher_takes_two_columns(run):
         run("match", "a.jsonl", '{"a": "甲", "b": "乙"}\n{"a": "丙"}')
 
 
+def test_a_classifier_reads_the_field_that_training_would(run):
+    records = [json.dumps({"source": "新浪", "content": text}) for text in ("好评如潮", "差评不断")]
+    assert [one["prediction"]["label"] for one in run("classify", "a.json", "\n".join(records))] == [
+        "好评",
+        "差评",
+    ]
+
+
 @pytest.mark.parametrize("task", ANSWERS)
 @pytest.mark.parametrize("name", ["a.txt", "a.csv", "a.jsonl"])
 def test_an_empty_file_gives_nothing(run, task, name):

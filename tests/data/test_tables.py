@@ -188,6 +188,16 @@ def test_known_labels_settle_a_small_file():
     assert split_labels(["甲,乙", "甲", "乙"], known=["甲,乙"])[0]["甲,乙"] == ("甲,乙",)
 
 
+def test_a_number_is_one_label_however_it_is_spelled():
+    assert split_labels(["1.0", "1", "１", "01"])[0] == {
+        "1.0": ("1",),
+        "1": ("1",),
+        "１": ("1",),
+        "01": ("01",),
+    }
+    assert split_labels(["1"], known=["1.0"])[0] == {"1": ("1.0",)}
+
+
 def test_texts_come_from_a_table_or_from_prose(tmp_path):
     prose = ["今天下雨,我们不出门。", "他来了,大家很高兴。", "你好,请问在吗", "你好,我要退货"]
     assert read_texts(saved(tmp_path, "a.txt", "\n\n".join(prose))) == prose

@@ -30,7 +30,8 @@ def column_title(table: Table, column: int) -> str:
 
 def listed(table: Table, columns: Collection[int] | None = None) -> str:
     columns = range(len(table.columns)) if columns is None else columns
-    return ", ".join([column_title(table, column) for column in columns][:12]) + ", ..." * (len(columns) > 12)
+    titles = [column_title(table, n) + " (empty)" * (not _values(table, n, None)) for n in list(columns)[:12]]
+    return ", ".join(titles) + ", ..." * (len(columns) > 12)
 
 
 def columns_named(table: Table, names: Collection[str]) -> list[int]:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from wenmai.data.guessing import column_title, text_column, text_pair
+from wenmai.data.guessing import column_title, text_column
 from wenmai.data.names import TEXT_FIELDS
+from wenmai.data.pair_columns import NAMES, pair_columns
 from wenmai.data.records import Record, text_field
 from wenmai.data.tables import Row, Table, lines_from, table_from
 from wenmai.errors import InputError
@@ -16,7 +17,7 @@ def open_inputs(blocks: Iterable[bytes], name: str, wanted: Sequence[str], *, pr
     """A line of `prose` may hold tabs, so such a file is a table only by its suffix."""
     if prose and Path(name).suffix.lower() not in TABLE_SUFFIXES:
         return lines_from(blocks, name)
-    return table_from(blocks, name, names=wanted)
+    return table_from(blocks, name, names=[*wanted, *NAMES])
 
 
 def text_reader(
@@ -25,11 +26,11 @@ def text_reader(
     """What gives a row's text, or its two. Without `guess`, a record's text needs a usual name."""
     if not table.sample or (table.kind == "lines" and not (wanted or pairs)):
         return lambda row: [row.cells[0]] * (1 + pairs)
-    if table.kind == "json" and not pairs and len(wanted) < 2 and not "".join(wanted).isdecimal():
+    by_name = len(wanted) == 1 and not wanted[0].isdecimal()
+    if table.kind == "json" and not pairs and (by_name or not (wanted or guess)):
         names = [name.lower() for name in wanted] or TEXT_FIELDS
-        if wanted or not guess or not set(names).isdisjoint(name.strip().lower() for name in table.columns):
-            return lambda row: [text_field(row.source, names, table.place(row))]
-    columns = text_pair(table, wanted) if pairs else (text_column(table, wanted),)
+        return lambda row: [text_field(row.source, names, table.place(row))]
+    columns = pair_columns(table, wanted) if pairs else (text_column(table, wanted),)
 
     def texts(row: Row) -> list[str]:
         for column in columns:

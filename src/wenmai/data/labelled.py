@@ -46,7 +46,7 @@ def _names(columns: Columns) -> list[str]:
 
 
 def read_described(
-    file: StrPath, columns: Columns | None = None, *, known: Collection[str] = ()
+    file: StrPath, columns: Columns | None = None, *, known: Collection[str] = (), strip: bool = True
 ) -> Described:
     """`read_labelled`, with a line that tells the user how the file was read."""
     columns = columns or Columns()
@@ -63,7 +63,7 @@ def read_described(
         if not (words := row.cells[text].strip()):
             textless.append(table.place(row))
         elif own or several or (table.kind == "json" and row.cells[label] == "[]"):
-            examples.append(Labelled(words, own, table.place(row)))
+            examples.append(Labelled(words if strip else row.cells[text], own, table.place(row)))
         else:
             raise InputError(
                 f"{table.place(row)}: no label in {column_title(table, label)}. Add one, or remove the row."
@@ -91,14 +91,14 @@ def read_labelled(
 def _texts(file: StrPath, columns: Columns) -> Iterator[tuple[Table, Row, str]]:
     table = read_table(file, names=_names(columns))
     column = 0 if len(table.columns) == 1 else text_column(table, columns.text)
-    return ((table, row, text) for row in table if (text := row.cells[column].strip()))
+    return ((table, row, text) for row in table if (text := row.cells[column]).strip())
 
 
 def read_texts(file: StrPath, columns: Columns | None = None) -> list[str]:
     """The texts of a table, or the lines of a plain file, less the empty ones."""
-    return [text for _, _, text in _texts(file, columns or Columns())]
+    return [text.strip() for _, _, text in _texts(file, columns or Columns())]
 
 
 def read_unlabelled(file: StrPath, columns: Columns) -> list[Labelled]:
-    """The same, with their places."""
+    """The same with their places, and not stripped."""
     return [Labelled(text, (), table.place(row)) for table, row, text in _texts(file, columns)]

@@ -2,6 +2,8 @@
 
 import ast
 import json
+import re
+import unicodedata
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -10,6 +12,7 @@ from wenmai.data.tables import cell_text
 _LIST_SEPARATORS = "|,;，；、\n"
 _WORD_SEPARATORS = "/ +&#"  # as usual inside one label as between two
 _LONGEST_LIST = 100_000
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+)?")
 
 
 def _listed(cell: str) -> list[str] | None:
@@ -41,6 +44,12 @@ def _separates(cells: Collection[str], separator: str, known: Collection[str]) -
     return wholly > len(lists) / 2 or partly >= max(2, len(lists) / 4)
 
 
+def _number(label: str) -> str:
+    """One spelling for 3, ３ and the 3.0 that pandas writes. 03 may be a code of its own."""
+    found = _WHOLE_NUMBER.fullmatch(label)
+    return unicodedata.normalize("NFKC", found[1]) if found else label
+
+
 def split_labels(
     cells: Collection[str], known: Collection[str] = ()
 ) -> tuple[dict[str, tuple[str, ...]], str]:
@@ -60,4 +69,11 @@ def split_labels(
                 for cell, parts in cut.items()
             }
     labels = {cell: [cell] for cell in cells} | lists | cut
-    return {cell: tuple(dict.fromkeys(filter(None, own))) for cell, own in labels.items()}, found
+    names = sorted(
+        {name for own in labels.values() for name in own if name}, key=lambda name: (len(name), name)
+    )
+    usual = {_number(name): name for name in [*reversed(names), *sorted(known)]}
+    spelled = {name: name if name in known else usual[_number(name)] for name in names}
+    return {
+        cell: tuple(dict.fromkeys(spelled[name] for name in own if name)) for cell, own in labels.items()
+    }, found

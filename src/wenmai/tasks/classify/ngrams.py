@@ -49,7 +49,7 @@ class Vocabulary:
 
 
 class NgramScorer:
-    """`table` holds a score for each label or, where there are many, a vector that `output` turns into those."""
+    """`table` holds a score for each label or, for many labels, a vector that `output` turns into those."""
 
     def __init__(self, vocabulary: Vocabulary, table: Floats, bias: Floats, output: Floats | None) -> None:
         self._vocabulary, self._table, self._bias, self._output = vocabulary, table, bias, output

@@ -74,7 +74,7 @@ def _probabilities(margins: Scores, marks: Marks, *, multi_label: bool) -> Score
 def find_wrong_labels(
     examples: Sequence[Labelled], groups: Groups, labels: Sequence[str]
 ) -> tuple[tuple[WrongLabel, ...], float]:
-    """The rows that confident learning flags, the least likely first, and the share where the model agrees."""
+    """The rows that confident learning flags, the least likely first, and the share that are agreed."""
     numbers = {label: number for number, label in enumerate(labels)}
     given = [[numbers[label] for label in one.labels] for one in examples]
     multi_label = any(len(own) != 1 for own in given)

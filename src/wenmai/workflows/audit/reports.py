@@ -87,7 +87,7 @@ def _sections(audit: Audit) -> Iterator[_Section]:
         )
     for title, leaks in (
         ("in train", audit.leaks),
-        ("in train but for punctuation or case", audit.near_leaks),
+        ("in train but for spaces, punctuation or case", audit.near_leaks),
     ):
         if audit.test_rows is not None:
             yield _Section(

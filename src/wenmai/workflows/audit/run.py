@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from wenmai.data.columns import Columns
-from wenmai.data.labelled import Labelled, read_described, read_labelled, read_unlabelled
+from wenmai.data.labelled import Labelled, read_described, read_unlabelled
 from wenmai.errors import InputError, needs_extra
 from wenmai.text.files import StrPath, display_name, replacing
 from wenmai.workflows.audit.giveaways import find_giveaways
@@ -19,7 +19,7 @@ RARE_ROWS = 10
 
 def _test_rows(file: StrPath, columns: Columns, labels: list[str]) -> list[Labelled]:
     try:
-        return read_labelled(file, columns, known=labels)
+        return read_described(file, columns, known=labels, strip=False).examples
     except InputError:  # a test file often has no labels, and any other fault is raised again here
         return read_unlabelled(file, columns)
 
@@ -32,7 +32,7 @@ def _why_not_judge(rows: int, texts: int, labels: int) -> str | None:
     if labels > texts / 2:
         return "Labels were not checked, as most have a single row. Is --label the right column?"
     if rows * labels > MOST_SCORES:
-        return f"Labels were not checked, as rows times labels is over {MOST_SCORES:,}. Audit a part of the file."
+        return f"Labels were not checked, as rows times labels is over {MOST_SCORES:,}. Audit it in parts."
     return None
 
 
@@ -42,12 +42,13 @@ def audit_file(file: StrPath, columns: Columns, *, test: StrPath | None, out: St
     with needs_extra("audit"):
         from wenmai.workflows.audit.mistakes import find_wrong_labels
 
-    examples, description = read_described(file, columns)
+    examples, description = read_described(file, columns, strip=False)
     counts = dict(Counter(label for one in examples for label in one.labels).most_common())
     tested = _test_rows(test, columns, list(counts)) if test else []
     groups = grouped(examples)
     duplicates, conflicts = find_duplicates(examples, groups)
     leaks, near_leaks = find_leaks(examples, groups, tested)
+    examples = [one._replace(text=one.text.strip()) for one in examples]  # as training reads them
     wrong: tuple[WrongLabel, ...] = ()
     agreement = None
     if not (note := _why_not_judge(len(examples), len(groups), len(counts))):
