@@ -87,6 +87,13 @@ def test_a_giveaway_is_reported_once_and_whole(tmp_path, change, cue, where):
     )
 
 
+def test_a_term_of_the_topic_is_no_giveaway(tmp_path):
+    rows = examples(300)
+    for row in rows[:60:3]:
+        row[0] = row[0][:3] + "世界杯决赛" + row[0][3:]
+    assert not wenmai.audit(saved(tmp_path / "a.tsv", rows)).giveaways
+
+
 def test_a_file_too_large_to_judge_still_gets_the_other_checks(tmp_path, monkeypatch):
     monkeypatch.setattr(run, "MOST_SCORES", 100)
     found = wenmai.audit(saved(tmp_path / "a.tsv", examples(60) * 2))

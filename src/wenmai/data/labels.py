@@ -55,7 +55,7 @@ def split_labels(
 ) -> tuple[dict[str, tuple[str, ...]], str]:
     """The labels in each of these distinct cells, and the separators found. Known labels are never cut."""
     known = set(known)
-    lists = {cell: labels for cell in cells if cell not in known and (labels := _listed(cell)) is not None}
+    lists = {cell: items for cell in cells if cell not in known and (items := _listed(cell)) is not None}
     cut = {cell: [cell] for cell in cells if cell not in known and cell not in lists}
     found = ""
     for separator in _LIST_SEPARATORS + _WORD_SEPARATORS:

@@ -29,7 +29,7 @@ def _plain_codes() -> Codes:
 
 def _scrambled(codes: Codes) -> Codes:
     mixed = codes * _MIX
-    return mixed ^ (mixed >> 15)
+    return mixed ^ (mixed >> np.uint32(15))
 
 
 def _characters(texts: Sequence[str]) -> Codes:
@@ -46,7 +46,7 @@ def _characters(texts: Sequence[str]) -> Codes:
         parts = _scrambled(_scrambled(codes[letters] + (in_word << 7).astype(np.uint32)))
         codes[letters[starts]] = np.add.reduceat(parts, starts) | 1
         kept[letters] = opens
-    return codes[kept]
+    return codes.compress(kept)
 
 
 def _word_code(word: str) -> int:
@@ -69,7 +69,7 @@ def _words(texts: Sequence[str]) -> Codes:
 
 
 def _bucket(codes: Codes) -> Codes:
-    return (codes * _SPREAD) >> (32 - BITS)
+    return (codes * _SPREAD) >> np.uint32(32 - BITS)
 
 
 def _grams(codes: Codes, *, pairs: bool) -> Iterator[tuple[Numbers, Codes]]:

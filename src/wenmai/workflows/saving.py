@@ -59,7 +59,7 @@ def _typed(table: Table, row: Row) -> Sequence[Any]:
     """A sheet's numbers and dates stay what they are, as do a record's if Excel has the digits for them."""
     if table.kind == "workbook":
         own = zip(row.cells, [*row.source, *[None] * len(row.cells)], strict=False)
-        return [cell if text and not isinstance(cell.value, str) else text for text, cell in own]
+        return [cell if text and cell and not isinstance(cell.value, str) else text for text, cell in own]
     if table.kind != "json" or row.source is None:
         return row.cells
     values = (row.source.get(name) for name in table.columns)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ _LEAST_ROWS, _LEAST_COVERAGE = 5, 0.1
 _LEAST_LIFT = 0.7  # of the way from a label's share of all rows to certainty
 _CHANCE = 1e-4
 _MOST = 30
+_CAPTION = re.compile(r"[:：(（\[【)）\]】]")
 
 
 class _Cue(NamedTuple):
@@ -65,6 +66,19 @@ def _grown(cue: _Cue, texts: list[str]) -> _Cue:
     return _Cue(phrase, cue.where)
 
 
+def _is_boilerplate(cue: _Cue, texts: Collection[str], coverage: float) -> bool:
+    """A term of the topic tells the label too, but it is short, moves about, and most texts do without it."""
+    if (
+        len(cue.text) < _PHRASE
+        or len(cue.text) >= 2 * _PHRASE
+        or coverage >= 0.5
+        or _CAPTION.search(cue.text)
+    ):
+        return True
+    reach = len(cue.text) + 1
+    return sum(cue.text in text[:reach] or cue.text in text[-reach:] for text in texts) >= 0.8 * len(texts)
+
+
 def _sample(examples: Sequence[Labelled]) -> Iterator[Labelled]:
     size = 0
     for one in Random(0).sample(examples, min(len(examples), _SAMPLE_CHARACTERS // 10)):
@@ -108,8 +122,10 @@ def find_giveaways(distinct: Sequence[Labelled]) -> tuple[Giveaway, ...]:
         holders = {text for text in texts[label] if finder.has(text, cue)}
         if any(len(holders & other) >= 0.8 * len(holders) for other in explained[label]):
             continue  # another piece of the same boilerplate
-        explained[label].append(holders)
         cue = _grown(cue, sorted(holders))
+        if not _is_boilerplate(cue, holders, len(holders) / len(texts[label])):
+            continue
+        explained[label].append(holders)
         marked = [label in one.labels for one in distinct if finder.has(one.text, cue)]
         hits = sum(marked)
         found.append(

@@ -105,7 +105,7 @@ def find_wrong_labels(
             examples[row].place,
             examples[row].text,
             examples[row].labels,
-            tuple(labels[number] for number in np.flatnonzero(chosen[row])),
+            tuple(labels[number] for number in np.flatnonzero(chosen[row]).tolist()),
             round(float(scores[row]), 5),
         )
         for row in flagged[np.argsort(scores[flagged], kind="stable")]

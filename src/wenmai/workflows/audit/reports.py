@@ -22,8 +22,8 @@ class _Section(NamedTuple):
     rows: Sequence[Sequence[object]]
 
 
-def _row(place: str) -> str:
-    return place.rpartition(":")[2].rpartition(" ")[2]
+def _row(place: str) -> int:
+    return int(place.rpartition(":")[2].rpartition(" ")[2])
 
 
 def _some(names: Sequence[str]) -> str:
@@ -38,7 +38,7 @@ def _labels(labels: Sequence[str]) -> str:
 def _copies(duplicate: Duplicate) -> list[object]:
     counts = Counter(map(_labels, duplicate.labels)).most_common()
     votes = [f"{labels} ×{count}" for labels, count in counts]
-    return [_some([_row(place) for place in duplicate.places]), _some(votes), duplicate.text]
+    return [_some([str(_row(place)) for place in duplicate.places]), _some(votes), duplicate.text]
 
 
 def _cue(giveaway: Giveaway) -> str:
