@@ -11,6 +11,17 @@ export function el(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** A box for Chinese text, in which Ctrl+Enter submits. */
+export function textBox(label, placeholder, submit) {
+  return el("textarea", {
+    lang: "zh",
+    spellcheck: "false", // some browsers' spell checkers send the text away
+    "aria-label": label,
+    placeholder,
+    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(),
+  });
+}
+
 /** An event handler whose failure is shown to the user. */
 export function reporting(handler) {
   return async (...args) => {

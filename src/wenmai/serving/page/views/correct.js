@@ -1,5 +1,5 @@
 // Proofreading: take a text or a file, have it checked, and hand over to the review.
-import { call, el, predict, reporting } from "../shared.js";
+import { call, el, predict, reporting, textBox } from "../shared.js";
 import { reviewView } from "./review.js";
 
 const MAX_FILE_MB = 50;
@@ -49,13 +49,7 @@ export function correctView(model) {
   const submit = () => (text.value.trim() ? start(() => checkText(model, text.value)) : text.focus());
   const open = ([file]) => file && start(() => checkFile(model, file));
 
-  const text = el("textarea", {
-    lang: "zh",
-    spellcheck: "false", // some browsers' spell checkers send the text away
-    "aria-label": "Text to proofread",
-    placeholder: "Paste Chinese text here, or drop a document.",
-    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(),
-  });
+  const text = textBox("Text to proofread", "Paste Chinese text here, or drop a document.", submit);
   const picker = el("input", {
     type: "file",
     hidden: "",

@@ -1,5 +1,5 @@
 // Tagging: a text with its entities marked, and a list of them. Entities may nest or cross.
-import { download, el, predict, reporting } from "../shared.js";
+import { download, el, predict, reporting, textBox } from "../shared.js";
 
 const EXAMPLE = "李明在北京大学读完博士，去了上海的瑞金医院工作。";
 const HUES = 8;
@@ -61,13 +61,7 @@ export function tagView(model) {
     submit();
   };
 
-  const text = el("textarea", {
-    lang: "zh",
-    spellcheck: "false", // some browsers' spell checkers send the text away
-    "aria-label": "Text to tag",
-    placeholder: "Paste Chinese text here.",
-    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(),
-  });
+  const text = textBox("Text to tag", "Paste Chinese text here.", submit);
   const status = el("span", { class: "status", role: "status" });
   const save = el("button", {
     disabled: "",
