@@ -3,6 +3,7 @@ import shutil
 from functools import partial
 
 import pytest
+from classifiers import counting
 from embedders import Characters
 from playwright.sync_api import expect, sync_playwright
 
@@ -139,3 +140,13 @@ def test_a_text_is_compared_with_each_line(page, serving):
     page.keyboard.press("Control+Enter")
     expect(page.locator("tbody td:first-child")).to_have_text(["怎么修改密码", "<b>今天下雨"])
     expect(page.locator("tbody td:nth-child(2)")).to_have_text(["1", "0"])
+
+
+def test_a_text_is_classified_with_the_likeliest_label_first(page, serving):
+    page.goto(str(serving(counting(["猫", "<b>狗"])).base_url))
+    page.get_by_role("button", name="Classify").click()
+    page.keyboard.insert_text("小狗")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("td[lang]")).to_have_text(["<b>狗", "猫"])
+    expect(page.locator("td.note")).to_have_text(["88.1%", "11.9%"])
+    expect(page.locator("mark")).to_have_text(["<b>狗"])

@@ -159,7 +159,7 @@ def test_the_graph_agrees_with_exact_search_when_new_saved_and_shared(model, tmp
 
 def test_a_chain_of_small_changes_is_not_one_group(model):
     chain = ["".join(HAN[start : start + 25]) for start in range(60)]
-    groups = wenmai.dedupe(model, chain)
+    groups = wenmai.dedupe(model, chain, threshold=0.9)
     assert [[group.kept.row, *(hit.row for hit in group.duplicates)] for group in groups] == [
         [first, first + 1, first + 2] for first in range(1, 61, 3)
     ]
@@ -170,7 +170,7 @@ def test_duplicates_are_found_far_apart_and_in_thousands(model):
     texts = sentences(1_500)
     changed = [text[:-1] + HAN[-1] for text in texts[:500]]
     crowd = [texts[700] + HAN[100 + number % 100] + HAN[200 + number // 100] for number in range(2_000)]
-    groups = wenmai.dedupe(model, [*texts, *changed, *[texts[600]] * 5_000, *crowd], threads=1)
+    groups = wenmai.dedupe(model, [*texts, *changed, *[texts[600]] * 5_000, *crowd], threshold=0.9, threads=1)
     assert {group.kept.row: len(group.duplicates) for group in groups} == {
         **dict.fromkeys(range(1, 501), 1),
         601: 5_000,
@@ -180,13 +180,13 @@ def test_duplicates_are_found_far_apart_and_in_thousands(model):
 
 
 def test_the_threshold_follows_the_model_and_1_means_equal_text(model):
-    texts = ["甲乙丙丁戊己", "己戊丁丙乙甲", "甲乙丙丁戊己庚", "甲乙丙丁戊己 "]
+    texts = ["甲乙丙丁戊己", "己戊丁丙乙甲", "甲乙丙丁戊己" * 2 + "甲", "甲乙丙丁戊己 "]
 
     def duplicates(**options):
         return [hit.row for group in wenmai.dedupe(model, texts, **options) for hit in group.duplicates]
 
     assert (duplicates(), duplicates(threshold=1)) == ([2, 3, 4], [4])
-    model.threshold = 0.9
+    model.threshold = 0.98
     assert duplicates() == [2, 4]
 
 

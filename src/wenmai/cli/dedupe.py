@@ -18,7 +18,9 @@ def dedupe(
     file: TableArgument,
     threshold: Annotated[
         float | None,
-        typer.Option(help="The least cosine of a duplicate. 1 finds only equal texts. Default: 0.9 or more."),
+        typer.Option(
+            help="The least cosine of a duplicate. 1 finds only equal texts. Default: 0.95 or more."
+        ),
     ] = None,
     out: Annotated[
         Path | None,

@@ -125,8 +125,9 @@ def table(
     return _element("div", whole, *more, attributes='class="table"')
 
 
-def image(png: bytes, description: str) -> Html:
-    return Html(f'<img src="data:image/png;base64,{b64encode(png).decode()}" alt="{_markup(description)}">')
+def image(picture: bytes, description: str, *, kind: Literal["png", "svg+xml"] = "png") -> Html:
+    source = f"data:image/{kind};base64,{b64encode(picture).decode()}"
+    return Html(f'<img src="{source}" alt="{_markup(description)}">')
 
 
 def section(title: str, *parts: Html) -> Html:

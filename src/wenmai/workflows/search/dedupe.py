@@ -21,14 +21,14 @@ from wenmai.workflows.search.results import Group
 if TYPE_CHECKING:
     from wenmai.tasks.match.embedder import Embedder
 
-LEAST_DEFAULT_THRESHOLD = 0.9
+LEAST_DEFAULT_THRESHOLD = 0.95
 _BLOCK_ROWS = 256  # compared with each other directly, as the graph has none of them yet
 _BREADTH = 64  # a near-duplicate is much easier to find than a tenth neighbour
 
 
 def default_threshold(model: "Embedder") -> float:
     """A model's own threshold suits pairs of which half match. In a table, hardly any pair does."""
-    return max((model.threshold + 1) / 2, LEAST_DEFAULT_THRESHOLD)
+    return max(1 - (1 - model.threshold) / 4, LEAST_DEFAULT_THRESHOLD)
 
 
 def originals(
