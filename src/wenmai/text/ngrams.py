@@ -28,8 +28,9 @@ def _plain_codes() -> Codes:
 
 
 def _scrambled(codes: Codes) -> Codes:
-    mixed = codes * _MIX
-    return mixed ^ (mixed >> np.uint32(15))
+    mixed: Codes = codes * _MIX
+    mixed ^= mixed >> np.uint32(15)
+    return mixed
 
 
 def _characters(texts: Sequence[str]) -> Codes:
