@@ -1,11 +1,13 @@
 // One tab for each served model and table. A task joins the page with a module in views/ and a line in VIEWS.
 import { call, el, reporting } from "./shared.js";
+import { classifyView } from "./views/classify.js";
 import { correctView } from "./views/correct.js";
 import { matchView } from "./views/match.js";
 import { searchView } from "./views/search.js";
 import { tagView } from "./views/tag.js";
 
 const VIEWS = {
+  classify: { title: "Classify", build: classifyView },
   correct: { title: "Proofread", build: correctView },
   match: { title: "Match", build: matchView },
   search: { title: "Search", build: searchView },

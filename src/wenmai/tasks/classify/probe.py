@@ -12,6 +12,8 @@ from wenmai.tasks.classify.examples import unit, unpack
 from wenmai.tasks.classify.ngrams import NgramScorer
 from wenmai.tasks.classify.reader import Layout, Reader
 from wenmai.tasks.classify.scorers import Floats, Part
+from wenmai.tasks.match.rows import plain
+from wenmai.text.attitudes import attitude
 
 NGRAMS = "probe-ngrams.safetensors"
 
@@ -33,10 +35,15 @@ def likenesses(views: Floats, examples: Floats) -> Floats:
     return np.concatenate([cosines, np.exp(cosines.mean(0, keepdims=True) - 1)])
 
 
+def attitudes(texts: Sequence[str]) -> Floats:
+    return np.array([attitude(plain(text)) for text in texts], np.float32)
+
+
 class Machine(NamedTuple):
     examples: Floats  # [views, examples, width]
     shares: Floats  # of each likeness
     lessons: Floats  # [examples, labels]
+    by_attitude: Floats  # [2, labels]
 
 
 class ProbeScorer:
@@ -57,8 +64,8 @@ class ProbeScorer:
         )
 
     def logits(self, texts: Sequence[str]) -> Floats:
-        examples, shares, lessons = self._machine
+        examples, shares, lessons, by_attitude = self._machine
         views = self._views(self._reader.run(self._graph, texts).reshape(len(texts), len(examples), -1))
         blocks = np.array_split(views, len(texts) // 512 + 1, axis=1)
         found = [np.tensordot(shares, likenesses(block, examples), 1) @ lessons for block in blocks]
-        return np.concatenate(found) + self._ngrams.logits(texts)
+        return np.concatenate(found) + self._ngrams.logits(texts) + attitudes(texts) @ by_attitude

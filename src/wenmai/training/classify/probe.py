@@ -1,6 +1,7 @@
 """`probe`, for few examples: the base stays as it is, and is asked what a text is about and how it feels.
 
-Its states at those blanks, its mean state and the text's n-grams are each a way for two texts to be alike.
+Its states at those blanks, its mean state, the text's n-grams and its words of praise or blame are each a
+way for two texts to be alike.
 """
 
 from collections.abc import Sequence
@@ -15,7 +16,7 @@ from wenmai.runtime.batching import chunks
 from wenmai.runtime.model import CHUNK_CHARACTERS
 from wenmai.tasks.classify import examples
 from wenmai.tasks.classify.ngrams import NgramScorer, Vocabulary
-from wenmai.tasks.classify.probe import NGRAMS, Machine, ProbeScorer, Views, likenesses
+from wenmai.tasks.classify.probe import NGRAMS, Machine, ProbeScorer, Views, attitudes, likenesses
 from wenmai.tasks.classify.reader import Layout, Reader
 from wenmai.tasks.classify.scorers import Floats, Part
 from wenmai.text.ngrams import ngrams
@@ -33,6 +34,9 @@ from wenmai.training.encoders.transformer import Transformer
 from wenmai.training.job import GRAPH, TOKENIZER, Job
 
 _BEFORE, _AFTER = "在[MASK][MASK]领域，", "。总之很[MASK]。"
+# What each likeness counts for, until the data says otherwise.
+_VIEW_SHARES = (0.25, 0.25, 0.5, 0.5)  # the three blanks, and the mean
+_OTHER_SHARES = (0.5, 2.0, 0.2)  # all those together, the n-grams, and the attitude
 _MOST_NGRAM_WEIGHTS = 8_000_000
 
 
@@ -70,25 +74,21 @@ def _tf_idf(texts: Sequence[str], labels: int) -> tuple[Vocabulary, Any]:
 
 def learn(states: Floats, course: Course, own: int) -> tuple[Views, Machine, NgramScorer, Floats]:
     """What a `ProbeScorer` needs, and the left-out logits of the first `own` texts. The rest are copies."""
-    views, targets = (
-        Views(states.mean(0), states.std(0) + 0.1 * states.std(0).mean() + 1e-6),
-        course.targets(course.answers),
-    )
-    seen = views(states)
+    spread, targets = states.std(0), course.targets(course.answers)
+    views = Views(states.mean(0), spread + 0.1 * spread.mean() + 1e-6)
+    seen, felt = views(states), attitudes(course.texts)
     vocabulary, counted = _tf_idf(course.texts, len(course.labels))
-    kernels = np.concatenate(
-        [likenesses(seen, seen), (counted @ counted.T).toarray()[None]], dtype=np.float32
-    )
-    shares, ridge = weigh(kernels[:, :own, :own], targets[:own])
-    kernel = np.tensordot(shares.astype(np.float32), kernels, 1)
-    solution = solve(kernel, ridge, targets)
-    unseen = (
-        solution.unseen if own == len(targets) else solve(kernel[:own, :own], ridge, targets[:own]).unseen
-    )
-    table = shares[-1] * (counted.T @ solution.lessons) * vocabulary.weights[:, None]
-    by_ngrams = NgramScorer(vocabulary, table.astype(np.float32), solution.bias.astype(np.float32), None)
-    machine = Machine(seen, shares[:-1].astype(np.float32), solution.lessons.astype(np.float32))
-    return views, machine, by_ngrams, unseen.astype(np.float32)
+    plain = [(counted @ counted.T).toarray(), felt @ felt.T]
+    kernels = np.concatenate([likenesses(seen, seen), plain], dtype=np.float32)
+    usual = [*_VIEW_SHARES[-len(seen) :], *_OTHER_SHARES]
+    shares, ridge = weigh(kernels[:, :own, :own], targets[:own], usual)
+    kernel = np.tensordot(shares, kernels, 1)
+    lessons, bias, unseen = solve(kernel, ridge, targets)
+    if own < len(targets):
+        unseen = solve(kernel[:own, :own], ridge, targets[:own]).unseen
+    table = shares[-2] * (counted.T @ lessons) * vocabulary.weights[:, None]
+    machine = Machine(seen, shares[:-2], lessons, shares[-1] * felt.T @ lessons)
+    return views, machine, NgramScorer(vocabulary, table, bias, None), unseen
 
 
 def fit(job: Job, course: Course, options: ClassifyOptions) -> Fitted:
