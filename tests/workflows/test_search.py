@@ -180,7 +180,7 @@ def test_duplicates_are_found_far_apart_and_in_thousands(model):
 
 
 def test_the_threshold_follows_the_model_and_1_means_equal_text(model):
-    texts = ["甲乙丙丁戊己", "己戊丁丙乙甲", "甲乙丙丁戊己" * 2 + "甲", "甲乙丙丁戊己 "]
+    texts = ["甲乙丙丁戊己", "己戊丁丙乙甲？！", "甲乙丙丁戊己" * 2 + "甲", "甲乙丙丁戊己 "]
 
     def duplicates(**options):
         return [hit.row for group in wenmai.dedupe(model, texts, **options) for hit in group.duplicates]

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from wenmai.tasks.match.embedder import Embedder
 
 LEAST_DEFAULT_THRESHOLD = 0.95
+_ENDINGS = "。？！.?!~～… "  # in a short text, one of these can move the vector as far as another word does
 _BLOCK_ROWS = 256  # compared with each other directly, as the graph has none of them yet
 _BREADTH = 64  # a near-duplicate is much easier to find than a tenth neighbour
 
@@ -68,7 +69,8 @@ def duplicates(
     if threshold == 1:  # equal vectors are not enough: a model reads all rare characters alike
         found = [(number, 1.0) for number in range(len(entries.texts))]
     else:
-        found = originals(embed_all(model, entries.texts, track), threshold, threads=threads, track=track)
+        texts = [text.rstrip(_ENDINGS) or text for text in entries.texts]
+        found = originals(embed_all(model, texts, track), threshold, threads=threads, track=track)
     members = defaultdict[int, list[tuple[Row, float]]](list)
     for rows, (original, cosine) in zip(entries.rows_of, found, strict=True):
         members[original] += [(row, cosine) for row in rows]
