@@ -43,13 +43,22 @@ def test_the_span_decoder_finds_what_the_head_scores_above_zero():
     head, outputs = Spans(4, 2, longest=9), torch.randn(1, 300, output_width(2)) - 0.1
     scores = head.scores(outputs)[0] * head.possible(torch.ones(1, 300).bool())[0, ..., None]
     lines = np.arange(300) // 200
-    *found, probabilities = SpanDecoder(2, 9, nested=True)(outputs[0].numpy(), lines)
+    *found, probabilities = SpanDecoder(2, 9, nested=True)(outputs[0].numpy(), lines, lines)
     wanted = [span for span in (scores > 0).nonzero().tolist() if lines[span[0]] == lines[span[1]]]
     assert np.stack(found, 1).tolist() == wanted
     np.testing.assert_allclose(probabilities, scores[tuple(found)].sigmoid(), atol=1e-4)
 
-    first, last, *_ = SpanDecoder(2, 9, nested=False)(outputs[0].numpy(), lines)
+    first, last, *_ = SpanDecoder(2, 9, nested=False)(outputs[0].numpy(), lines, lines)
     assert len(first) > 20 and (first[1:] > last[:-1]).all()
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_span_crosses_windows_only_with_ends_of_its_own(nested):
+    outputs = np.zeros((12, output_width(1)), "f4")
+    outputs[:, -2:] = -9
+    outputs[[0, 3, 8], -2] = outputs[[1, 5, 9], -1] = 2  # first tokens, and last tokens
+    first, last, *_ = SpanDecoder(1, 7, nested=nested)(outputs, np.zeros(12), np.arange(12) // 4)
+    assert list(zip(first, last, strict=True)) == [(0, 1), (3, 5), (8, 9)]
 
 
 def taught(record, **options):

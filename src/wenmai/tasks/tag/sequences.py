@@ -44,7 +44,7 @@ class SequenceDecoder:
         steps = np.where(legal, 0 if transitions is None else transitions, -np.inf)
         self._into = np.ascontiguousarray(steps.T, np.float32)  # [to, from]
 
-    def __call__(self, outputs: Floats, lines: Integers) -> Found:
+    def __call__(self, outputs: Floats, lines: Integers, windows: Integers) -> Found:
         """`outputs` is [tokens, tags]. No entity runs from one of `lines` into another."""
         doubted = outputs[:, OUTSIDE] - outputs[:, 1:].max(1) < _SURELY_OUTSIDE
         # Most text is plainly outside. Only the rest is searched, each stretch with a token on either side.

@@ -52,14 +52,18 @@ class SpanDecoder:
         span, kind = np.nonzero(scores > 0)
         return start + first[span], start + last[span], kind, 1 / (1 + np.exp(-scores[span, kind]))
 
-    def __call__(self, outputs: Floats, lines: Integers) -> Found:
+    def __call__(self, outputs: Floats, lines: Integers, windows: Integers) -> Found:
         blocks = [self._block(outputs, lines, start) for start in range(0, len(outputs), _BLOCK)]
         first, last, kinds, scores = map(np.concatenate, zip(*blocks, strict=True))
-        kept = np.ones(len(first), bool)
+        # The network never compared tokens of two windows, and may pair the start of one entity with the
+        # end of another. So a span across windows may use only ends that no span within one has.
+        crosses, kept = windows[first] != windows[last], np.ones(len(first), bool)
+        for ends in first * self._types + kinds, last * self._types + kinds:
+            kept &= ~(crosses & np.isin(ends, ends[~crosses]))
         if not self._nested:
             taken = np.zeros(len(outputs), bool)
-            for index in np.argsort(-scores, kind="stable"):
+            for index in np.lexsort([-scores, crosses]):
                 tokens = taken[first[index] : last[index] + 1]
-                kept[index] = not tokens.any()
+                kept[index] &= not tokens.any()
                 tokens |= kept[index]
         return first[kept], last[kept], kinds[kept], scores[kept]

@@ -23,7 +23,7 @@ from wenmai.tasks.tag.sequences import Floats, Found, Integers, SequenceDecoder,
 from wenmai.tasks.tag.spans import SpanDecoder
 from wenmai.text.files import StrPath
 
-Decoder = Callable[[Floats, Integers], Found]
+Decoder = Callable[[Floats, Integers, Integers], Found]  # from each token's output, line and window
 
 
 class Settings(BaseModel):
@@ -115,7 +115,7 @@ class Tagger(Model[str, list[Entity]]):
         )
         lines = np.cumsum([0, *(not _continues(*pair) for pair in zip(readings[1:], readings, strict=False))])
         rows, spans = rows[counted], spans[counted]
-        first, last, kinds, scores = self.decoder(outputs[counted], lines[rows])
+        first, last, kinds, scores = self.decoder(outputs[counted], lines[rows], rows)
         texts = np.array([reading.text for reading in readings])[rows[first]]
         columns = texts, spans[first, 0], spans[last, 1], kinds, scores.astype(float).round(4)
         return zip(*(column.tolist() for column in columns), strict=True)
