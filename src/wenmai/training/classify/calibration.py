@@ -22,6 +22,11 @@ class Calibration(NamedTuple):
         return np.asarray(summed + np.array(self.offsets), np.float32)
 
 
+def has_fellows(targets: Floats) -> NDArray[np.bool_]:
+    """A label's only example can't be got right once it is left out, so it says nothing about a model."""
+    return np.asarray(targets @ (targets.sum(0) == 1) == 0)
+
+
 def _softened(targets: Floats, *, multi_label: bool) -> NDArray[np.float64]:
     """As if one more text had been wrong, or a set with no mistakes would give certainty."""
     doubt = 1 / (len(targets) + 2)

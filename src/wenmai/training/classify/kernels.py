@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[Any]
 
 _MOST_WEIGHED = 600  # examples that the shares are fitted on
-_PRIOR_SPREAD = 2.0  # of a share's logarithm
+_PRIOR_SPREAD = 0.4  # of a share's logarithm
 _USUAL_NOISE = 0.1
 _EXTRA_RIDGE = 3  # labels are not Gaussian, and the likelihood takes them for less noisy than they are
 
@@ -38,15 +38,15 @@ def weigh(kernels: Matrix, targets: Matrix, usual: Sequence[float]) -> Weighing:
     wanted = targets[kept].astype(float)
     wanted = (wanted - wanted.mean(0)) / max(np.sqrt(wanted.var(0).mean()), 1e-6)
     start, labels = np.log([*np.divide(usual, sum(usual)), _USUAL_NOISE]), wanted.shape[1]
+    spread = _PRIOR_SPREAD * max(labels - 1, 1) ** 0.5  # each further label is more evidence
 
     def cost(logs: Matrix) -> tuple[float, Matrix]:
-        """For one label, as the labels of a text are not independent evidence."""
         covariance = np.tensordot(np.exp(logs), parts, 1) + 1
-        inverse, strayed = np.linalg.inv(covariance), (logs - start) / _PRIOR_SPREAD
+        inverse, strayed = np.linalg.inv(covariance), (logs - start) / spread
         pulls = inverse @ wanted
         value = (wanted * pulls).sum() / labels + np.linalg.slogdet(covariance)[1] + strayed @ strayed
         slopes = np.exp(logs) * np.tensordot(parts, inverse - pulls @ pulls.T / labels, 2)
-        return value, slopes + 2 * strayed / _PRIOR_SPREAD
+        return value, slopes + 2 * strayed / spread
 
     found = minimize(cost, start, jac=True, bounds=[(-7, 3)] * len(parts), options={"maxiter": 30})
     *shares, noise = np.exp(found.x)

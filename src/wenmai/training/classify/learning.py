@@ -12,7 +12,7 @@ from wenmai.tasks.classify.scorers import Floats
 from wenmai.text.files import StrPath
 from wenmai.training.classify import fasttext, nearest, neural, probe
 from wenmai.training.classify.augment import with_copies
-from wenmai.training.classify.calibration import Calibration, calibrate
+from wenmai.training.classify.calibration import Calibration, calibrate, has_fellows
 from wenmai.training.classify.course import Answer, Course, Fitted, logits_of
 from wenmai.training.classify.examples import distinct, with_dev
 from wenmai.training.classify.options import ClassifyOptions
@@ -75,9 +75,8 @@ def _on_dev(parts: Sequence[Fitted], course: Course, source: str) -> Exam:
 
 
 def _left_out(unseen: Floats, course: Course) -> Exam:
-    """A label's only example can't be got right without itself, so it says nothing about the model."""
     targets = course.targets(course.answers)
-    fair = np.flatnonzero(targets @ (targets.sum(0) == 1) == 0)
+    fair = np.flatnonzero(has_fellows(targets))
     return Exam("rows left out in turn", [unseen[fair]], targets[fair], [course.answers[row] for row in fair])
 
 

@@ -13,7 +13,7 @@ from wenmai.tasks.match import matcher
 from wenmai.tasks.match.embedder import Embedder
 from wenmai.training.bases import Base, load_base
 from wenmai.training.classify.augment import with_copies
-from wenmai.training.classify.calibration import calibrate
+from wenmai.training.classify.calibration import calibrate, has_fellows
 from wenmai.training.classify.course import Course, Fitted
 from wenmai.training.classify.exporting import export_reading, turned
 from wenmai.training.classify.layouts import WINDOW, lay_out
@@ -56,7 +56,7 @@ def _best_settings(vectors: Floats, members: Floats, usual: Settings) -> tuple[S
     others = (asked[:, None] != np.arange(len(vectors))).astype(np.float32)
     trials = [usual.model_copy(update={"sharpness": sharpness}) for sharpness in _SHARPNESSES]
     found = [(trial, nearness(cosines, members, trial, others)) for trial in trials]
-    fair = members[asked] @ (members.sum(0) == 1) == 0  # a label's only example has nothing to be near
+    fair = has_fellows(members)[asked]
     return min(
         found,
         key=lambda each: calibrate([each[1][fair]], members[asked][fair], multi_label=usual.multi_label).loss,

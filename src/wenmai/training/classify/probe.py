@@ -22,9 +22,10 @@ from wenmai.tasks.classify.scorers import Floats, Part
 from wenmai.text.ngrams import ngrams
 from wenmai.training.bases import load_base
 from wenmai.training.classify.augment import with_copies
+from wenmai.training.classify.calibration import calibrate, has_fellows
 from wenmai.training.classify.course import Course, Fitted
 from wenmai.training.classify.exporting import export_reading, turned
-from wenmai.training.classify.kernels import solve, weigh
+from wenmai.training.classify.kernels import Matrix, Solution, solve, weigh
 from wenmai.training.classify.layouts import ids_of, lay_out, mask_of
 from wenmai.training.classify.networks.ptuning import at_places
 from wenmai.training.classify.options import ClassifyOptions
@@ -34,9 +35,7 @@ from wenmai.training.encoders.transformer import Transformer
 from wenmai.training.job import GRAPH, TOKENIZER, Job
 
 _BEFORE, _AFTER = "在[MASK][MASK]领域，", "。总之很[MASK]。"
-# What each likeness counts for, until the data says otherwise.
-_VIEW_SHARES = (0.25, 0.25, 0.5, 0.5)  # the three blanks, and the mean
-_OTHER_SHARES = (0.5, 2.0, 0.2)  # all those together, the n-grams, and the attitude
+_USUAL_SHARES = (1, 1, 2, 2, 2)  # of the three blanks, the mean, and all of those together
 _MOST_NGRAM_WEIGHTS = 8_000_000
 
 
@@ -72,23 +71,36 @@ def _tf_idf(texts: Sequence[str], labels: int) -> tuple[Vocabulary, Any]:
     return vocabulary, csr_array((values, rows, starts), shape=(len(texts), len(rarities)))
 
 
+def _expert(kernels: Matrix, usual: Sequence[float], targets: Floats, own: int) -> tuple[Matrix, Solution]:
+    """The kernels' shares, and the solution. A copy would give its original away, so `unseen` has none."""
+    shares, ridge = weigh(kernels[:, :own, :own], targets[:own], usual)
+    kernel = np.tensordot(shares, kernels, 1)
+    solution = solve(kernel, ridge, targets)
+    if own < len(targets):
+        solution = solution._replace(unseen=solve(kernel[:own, :own], ridge, targets[:own]).unseen)
+    return shares, solution
+
+
 def learn(states: Floats, course: Course, own: int) -> tuple[Views, Machine, NgramScorer, Floats]:
     """What a `ProbeScorer` needs, and the left-out logits of the first `own` texts. The rest are copies."""
     spread, targets = states.std(0), course.targets(course.answers)
     views = Views(states.mean(0), spread + 0.1 * spread.mean() + 1e-6)
     seen, felt = views(states), attitudes(course.texts)
     vocabulary, counted = _tf_idf(course.texts, len(course.labels))
-    plain = [(counted @ counted.T).toarray(), felt @ felt.T]
-    kernels = np.concatenate([likenesses(seen, seen), plain], dtype=np.float32)
-    usual = [*_VIEW_SHARES[-len(seen) :], *_OTHER_SHARES]
-    shares, ridge = weigh(kernels[:, :own, :own], targets[:own], usual)
-    kernel = np.tensordot(shares, kernels, 1)
-    lessons, bias, unseen = solve(kernel, ridge, targets)
-    if own < len(targets):
-        unseen = solve(kernel[:own, :own], ridge, targets[:own]).unseen
-    table = shares[-2] * (counted.T @ lessons) * vocabulary.weights[:, None]
-    machine = Machine(seen, shares[:-2], lessons, shares[-1] * felt.T @ lessons)
-    return views, machine, NgramScorer(vocabulary, table, bias, None), unseen
+    # Fitted together, whichever explained the few examples first would leave the others nothing to learn.
+    shares, by_states = _expert(likenesses(seen, seen), _USUAL_SHARES[-len(seen) - 1 :], targets, own)
+    _, by_ngrams = _expert((counted @ counted.T).toarray()[None], [1], targets, own)
+    _, by_attitude = _expert((felt @ felt.T)[None], [1], targets, own)
+    experts, fair = (by_states, by_ngrams, by_attitude), has_fellows(targets[:own])
+    says = calibrate([e.unseen[fair] for e in experts], targets[:own][fair], multi_label=course.multi_label)
+    weights = np.array(says.weights, np.float32)
+    table = weights[1] * (counted.T @ by_ngrams.lessons) * vocabulary.weights[:, None]
+    return (
+        views,
+        Machine(seen, shares, weights[0] * by_states.lessons, weights[2] * felt.T @ by_attitude.lessons),
+        NgramScorer(vocabulary, table, says.logits([expert.bias for expert in experts]), None),
+        says.logits([expert.unseen for expert in experts]),
+    )
 
 
 def fit(job: Job, course: Course, options: ClassifyOptions) -> Fitted:
