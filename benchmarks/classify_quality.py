@@ -14,6 +14,7 @@ import wenmai
 from wenmai.training.classify.options import SMALL
 
 FEW_ROWS = 168
+DEV_ROWS = 500
 FOLDS = 5
 
 Run = tuple[Path, Path, dict[str, Any]]  # the training file, the test file and the options
@@ -36,11 +37,12 @@ def sentiment(data: Path, work: Path) -> dict[str, list[Run]]:
         (row.rpartition("\t")[0] for row in rows[FEW_ROWS:]),
     )
     unlabeled = saved(work / "unlabeled.txt", [text for text in others if text.strip() not in tested])
+    dev = saved(work / "dev.tsv", lines_of(valid)[-DEV_ROWS:])
     prompt = {"arch": "ptuning", "base": "google-bert/bert-base-chinese", "long": "head", "window": 128}
     return {
         "sentiment": [(few, test, {})],
         "sentiment-unlabeled": [(few, test, {"unlabeled": unlabeled})],
-        "sentiment-ptuning": [(few, test, {**prompt, "dev": valid, "evaluations": 2})],
+        "sentiment-ptuning": [(few, test, {**prompt, "dev": dev, "evaluations": 4})],
     }
 
 

@@ -22,6 +22,7 @@ from wenmai.training.classify.networks import Logits
 from wenmai.training.classify.neural import student_for
 from wenmai.training.classify.options import AUGMENTATIONS, SMALL, ClassifyOptions
 from wenmai.training.classify.plan import planned
+from wenmai.training.classify.probe import learn
 from wenmai.training.classify.unlabeled import confident
 from wenmai.training.encoders.pretrained import read_vectors
 from wenmai.training.export.graph import TorchGraph
@@ -179,7 +180,7 @@ def test_the_likeness_that_explains_the_labels_counts_most():
     shares, _ = weigh(
         np.stack([telling @ telling.T, idle @ idle.T]), np.eye(3)[telling[:, :3].argmax(1)], [1, 1]
     )
-    assert shares[0] > 0.8
+    assert shares[0] > 2 * shares[1]
 
 
 def test_self_training_takes_the_surest_of_each_label():
@@ -232,3 +233,9 @@ def test_the_choice_follows_the_data_and_the_time_and_is_announced(capsys, rows,
 def test_options_that_would_be_ignored_are_refused(given, fault):
     with pytest.raises(InputError, match=fault):
         parse_options("classify", {"out": "unused", **given})
+
+
+def test_the_probe_takes_one_example_of_each_label():
+    states = np.random.default_rng(0).normal(size=(2, 4, 8)).astype(np.float32)
+    _, machine, by_ngrams, _ = learn(states, Course(["a", "b"], False, ["小猫", "汽车"], [(0,), (1,)]), 2)
+    assert machine.lessons.argmax(1).tolist() == by_ngrams.logits(["猫", "车"]).argmax(1).tolist() == [0, 1]

@@ -125,22 +125,18 @@ def test_a_dozen_rows_train_the_default_on_every_row(tmp_path):
     assert not out.with_name("model.run").exists()
 
 
-def test_zero_shot_asks_the_base_and_learns_no_label(tmp_path):
-    swapped = [(text, "neg" if label == "pos" else "pos") for text, label in REVIEWS]
-    options = {
-        "template": "{text}，总之很[MASK]。",
-        "words": {"pos": "好", "neg": "差"},
-        "base": "encoder-tiny",
-    }
-    model = wenmai.train(
-        "classify",
-        write(tmp_path / "rows.tsv", swapped),
-        out=tmp_path / "m",
-        zero_shot=True,
-        threads=1,
-        **options,
-    )
+def test_zero_shot_needs_only_texts_and_words(tmp_path):
+    (texts := tmp_path / "texts.txt").write_text("\n".join(GOOD + BAD), "utf-8")
+    prompt = {"template": "{text}，总之很[MASK]。", "words": {"pos": "好", "neg": "差"}, "zero_shot": True}
+    model = wenmai.train("classify", texts, out=tmp_path / "m", base="encoder-tiny", threads=1, **prompt)
     assert wenmai.evaluate(model, write(tmp_path / "right.tsv", REVIEWS)).accuracy >= 75
+
+
+def test_one_example_of_each_label_is_enough_for_nearest(tmp_path):
+    file = write(tmp_path / "rows.tsv", [("怎么修改登录密码", "账号"), ("快递几天能送到", "物流")])
+    model = wenmai.train("classify", file, out=tmp_path / "m", arch="nearest")
+    assert [one.label for one in model.predict(["忘记密码了", "我的快递到哪了"])] == ["账号", "物流"]
+    assert manifest(tmp_path / "m")["scores"] == {}
 
 
 def test_causal_ptuning_tells_words_with_one_start_apart(checkpoint, files, tmp_path):

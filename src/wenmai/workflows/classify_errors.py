@@ -18,7 +18,7 @@ Confusions = Counter[tuple[str, str]]
 
 NONE, OTHERS = "(none)", "(others)"
 MOST_DRAWN = 30
-_COMMONEST = 20
+_COMMONEST = 10
 _CELL, _LETTER, _MARGIN = 38, 7, 28  # pixels
 _LONGEST_NAME = 16
 

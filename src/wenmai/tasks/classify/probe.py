@@ -68,4 +68,5 @@ class ProbeScorer:
         views = self._views(self._reader.run(self._graph, texts).reshape(len(texts), len(examples), -1))
         blocks = np.array_split(views, len(texts) // 512 + 1, axis=1)
         found = [np.tensordot(shares, likenesses(block, examples), 1) @ lessons for block in blocks]
-        return np.concatenate(found) + self._ngrams.logits(texts) + attitudes(texts) @ by_attitude
+        logits: Floats = np.concatenate(found) + self._ngrams.logits(texts) + attitudes(texts) @ by_attitude
+        return logits

@@ -76,4 +76,5 @@ class Reader:
             return np.maximum.reduceat(outputs, firsts)
         frame = len(self.layout.before) + len(self.layout.after)
         weights = np.array([[max(len(row) - frame, 1)] for row in rows], np.float32)
-        return np.add.reduceat(outputs * weights, firsts) / np.add.reduceat(weights, firsts)
+        means = np.add.reduceat(outputs * weights, firsts) / np.add.reduceat(weights, firsts)
+        return np.asarray(means, np.float32)

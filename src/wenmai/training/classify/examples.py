@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import cycle
 
 from wenmai.data.columns import Columns
-from wenmai.data.labelled import Labelled, read_described
+from wenmai.data.labelled import Labelled, read_described, read_texts
 from wenmai.data.splits import hold_out
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath
@@ -31,10 +32,8 @@ def _in_order(label: str) -> list[object]:
     ]
 
 
-def _labels(examples: Sequence[Labelled], options: ClassifyOptions) -> list[str]:
+def _labels(examples: Sequence[Labelled]) -> list[str]:
     found = {label for example in examples for label in example.labels}
-    if options.zero_shot:  # the examples need not show every label
-        found |= {word.rpartition("=")[0].strip() for word in options.words if "=" in word}
     labels, place = sorted(found, key=_in_order), examples[0].place
     if len(labels) < 2 and not (labels and any(not example.labels for example in examples)):
         raise InputError(f"{place}: every row's label is {labels or 'empty'}. Add others, or check --label.")
@@ -45,9 +44,25 @@ def _labels(examples: Sequence[Labelled], options: ClassifyOptions) -> list[str]
     return labels
 
 
+def _stand_ins(files: Sequence[StrPath], options: ClassifyOptions) -> list[Labelled]:
+    """Zero-shot with --words needs only texts. Each gets any label, as none is learnt."""
+    texts = [text for file in files for text in read_texts(file, Columns.given(options.text, None))]
+    labels = list(options.word_of_each_label())
+    if len(labels) < 2:
+        raise InputError("--words needs two labels or more, as in --words 体育,财经.")
+    if len(texts) < len(labels):
+        raise InputError(
+            f"--zero-shot weighs {len(labels)} words on your texts, so give at least as many texts."
+        )
+    return [Labelled(text, (label,), "--words") for text, label in zip(texts, cycle(labels))]
+
+
 def read_course(files: Sequence[StrPath], options: ClassifyOptions) -> Course:
-    examples = [example for file in files for example in _read(file, options)]
-    labels = _labels(examples, options)
+    if options.zero_shot and options.words:
+        examples = _stand_ins(files, options)
+    else:
+        examples = [example for file in files for example in _read(file, options)]
+    labels = _labels(examples)
     numbers = {label: number for number, label in enumerate(labels)}
     every = _read(options.dev, options, labels) if options.dev else []
     dev = [example for example in every if all(label in numbers for label in example.labels)]

@@ -119,7 +119,7 @@ def _save(
         multi_label=course.multi_label,
         may_have_none=course.may_have_none,
     )
-    fields = {"graphs": {}} | parts[-1].manifest
+    fields = dict(parts[-1].manifest)
     fields["architecture"] = {"name": job.options.model_dump()["arch"], **fields.get("architecture", {})}
     files = {name: data for part in parts for name, data in part.files.items()}
     manifest = Manifest(

@@ -97,6 +97,11 @@ class ClassifyOptions(EncoderOptions):
             raise ValueError(f"{min(unknown)!r} is not all or one of {', '.join(AUGMENTATIONS)}")
         return AUGMENTATIONS if "all" in given else given
 
+    def word_of_each_label(self) -> dict[str, str]:
+        """A word with no label before it is its own."""
+        pairs = (each.rpartition("=") for each in self.words)
+        return {(label or word).strip(): word.strip() for label, _, word in pairs}
+
     @model_validator(mode="after")
     def _options_fit_the_architecture(self) -> Self:
         """An option that would be ignored is refused."""

@@ -15,7 +15,6 @@ READING_SPEED = 16_000  # of encoder-small
 _LEAST_EPOCHS = {"encoder-small": 3, "encoder-tiny": 1.5}
 _MOST_EPOCHS = 4
 _EXPORT_SECONDS = 40
-_ADVERSARIAL = 0.5  # where there is time for steps that take twice as long
 
 
 def seconds_of(options: ClassifyOptions) -> float:
@@ -64,8 +63,6 @@ def planned(course: Course, options: ClassifyOptions) -> ClassifyOptions:
         options = options.with_defaults(base=base)
         if (epochs := _epochs(base, tokens, options)) < _MOST_EPOCHS:
             options = options.with_defaults(epochs=max(round(epochs, 1), 1))
-        elif epochs >= 2 * (options.epochs or _MOST_EPOCHS) and not (options.freeze or course.multi_label):
-            options = options.with_defaults(adversarial=_ADVERSARIAL)
     on = "" if arch == "fasttext" else f" on {options.base}"
     say(f"Chose {arch}{on}, for {reason}. --arch chooses another." if reason else f"Training {arch}{on}")
     return options

@@ -28,7 +28,7 @@ class Wording(NamedTuple):
     causal: tuple[str, str]  # on each side of the text
 
 
-_DEGREE = Wording(("总的来说", "满意啊。"), ("我的评价", "。总之我"))
+_DEGREE = Wording(("总之我是", "满意，这"), ("我的评价", "。总之我"))
 _TOPIC = Wording(("这是关于", "的内容："), ("请看下文", "。这属于"))
 
 
@@ -43,7 +43,7 @@ def language_model(options: ClassifyOptions) -> tuple[Base, bool]:
 
 
 def _given_words(course: Course, options: ClassifyOptions) -> list[str]:
-    given = {label.strip(): word.strip() for label, _, word in (w.rpartition("=") for w in options.words)}
+    given = options.word_of_each_label()
     if set(given) != set(course.labels) or not all(given.values()):
         raise InputError(
             f"--words needs LABEL=WORD for each of {course.labels[:20]}, and has {list(options.words[:20])}."

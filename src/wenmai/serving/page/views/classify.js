@@ -1,5 +1,5 @@
 // Classifying: a text, the labels that apply to it, and how likely each label is.
-import { el, predict, reporting } from "../shared.js";
+import { el, predict, reporting, textBox } from "../shared.js";
 
 const EXAMPLE = "房间很干净，前台也热情，就是早餐的品种少了点。";
 const MOST_LISTED = 20;
@@ -34,13 +34,7 @@ export function classifyView(model) {
     submit();
   };
 
-  const text = el("textarea", {
-    lang: "zh",
-    spellcheck: "false", // some browsers' spell checkers send the text away
-    "aria-label": "Text to classify",
-    placeholder: "Paste Chinese text here.",
-    onkeydown: (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && submit(),
-  });
+  const text = textBox("Text to classify", "Paste Chinese text here.", submit);
   const status = el("span", { class: "status", role: "status" });
   const results = el("div", {});
   const view = el("section", { class: "classifying" },

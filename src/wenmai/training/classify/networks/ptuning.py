@@ -130,7 +130,8 @@ class CausalPrompt(Prompted):
         steps = torch.arange(self.telling.shape[1], device=ids.device)
         flat = (self.stem_of[:, None] * len(steps) + steps) * odds.shape[-1] + self.telling.clamp(min=0)
         found = odds.flatten(1).index_select(1, flat.flatten()).unflatten(1, flat.shape)
-        return (found * (self.telling >= 0)).sum(2)
+        scores: Tensor = (found * (self.telling >= 0)).sum(2)
+        return scores
 
     def forward(self, ids: Tensor, lengths: Tensor, owners: Tensor, targets: Tensor) -> Tensor:
         words = self.words[targets[owners].argmax(1)]
