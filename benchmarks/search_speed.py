@@ -37,11 +37,12 @@ def write_sentences(corpus: Path, table: Path, queries: Path, rows: int) -> None
 
 def time_queries(index: Index, queries: list[str]) -> None:
     index.search(queries[:1])
-    found, milliseconds = [], []
+    found, milliseconds, cpu = [], [], time.process_time()
     for query in queries:
         started = time.perf_counter()
         found += index.search([query], top=TOP)
         milliseconds.append(1000 * (time.perf_counter() - started))
+    cpu = 1000 * (time.process_time() - cpu) / len(queries)
     asked, vectors = index.model.embed(queries), index.vectors.astype(np.float32)
     exact = [{index.entries.texts[number] for number in own} for own in nearest(asked, vectors, TOP)]
     right = sum(hit.text in wanted for hits, wanted in zip(found, exact, strict=True) for hit in hits)
@@ -49,7 +50,9 @@ def time_queries(index: Index, queries: list[str]) -> None:
     for query in queries[:20]:
         nearest(index.model.embed([query]), vectors, TOP)
     median, slow = np.percentile(milliseconds, [50, 99])
-    print(f"Query, embedding included: median {median:.2f} ms, 99th percentile {slow:.2f} ms")
+    print(
+        f"Query, embedding included: median {median:.2f} ms, 99th percentile {slow:.2f} ms, CPU {cpu:.2f} ms"
+    )
     print(f"Exact search in NumPy: {1000 * (time.perf_counter() - started) / 20:.2f} ms")
     print(f"Recall at {TOP}: {right / (TOP * len(queries)):.4f}")
 
@@ -77,7 +80,7 @@ def main() -> None:
     parser.add_argument("--model", default="similarity")
     parser.add_argument("--rows", type=int, default=200_000)
     parser.add_argument("--threads", type=int)
-    parser.add_argument("--dedupe", action="store_true", help="Also group the rows, which takes a minute.")
+    parser.add_argument("--dedupe", action="store_true", help="Also group the rows, which takes minutes.")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     os.environ[FOLDER_VARIABLE] = str(options.work)
