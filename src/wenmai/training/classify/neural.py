@@ -56,10 +56,10 @@ def _reader(tokens: Tokens, layout: Layout, course: Course) -> Reader:
     return Reader(tokens, layout.model_copy(update={"multi_label": course.multi_label}))
 
 
-def _hiding(tokens: Tokens, share: float) -> Masking:
+def _hiding(tokens: Tokens, options: ClassifyOptions, usual: float) -> Masking:
     """Hiding a few tokens does what dropout does, in no time."""
     mask = mask_of(tokens)
-    return Masking() if mask is None else Masking(share, mask)
+    return Masking() if mask is None else Masking(usual if options.mask is None else options.mask, mask)
 
 
 def _small(course: Course, options: ClassifyOptions) -> Student:
@@ -70,7 +70,7 @@ def _small(course: Course, options: ClassifyOptions) -> Student:
     layout = lay_out(tokens, options, longest=_SMALL_LONGEST, usual=_SMALL_WINDOW)
     layout = layout.model_copy(update={"by_word": options.by == "word"})
     defaults = {"learning_rate": 3e-3, "epochs": 4, "batch_tokens": 2048, "dropout": dropout}
-    return Student(network, _reader(tokens, layout, course), _hiding(tokens, 0.15), defaults, {})
+    return Student(network, _reader(tokens, layout, course), _hiding(tokens, options, 0.15), defaults, {})
 
 
 def _rate_for(base: Base) -> float:
@@ -90,7 +90,7 @@ def _transformer(course: Course, options: ClassifyOptions) -> Student:
     reader = _reader(base.tokens, lay_out(base.tokens, options, longest=encoder.longest), course)
     defaults = {"learning_rate": _rate_for(base), "epochs": 4}
     architecture = {"pooling": pooling, "encoder": base.config()}
-    return Student(network, reader, _hiding(base.tokens, 0.08), defaults, architecture)
+    return Student(network, reader, _hiding(base.tokens, options, 0.08), defaults, architecture)
 
 
 def _ptuning(course: Course, options: ClassifyOptions) -> Student:
@@ -101,7 +101,7 @@ def _ptuning(course: Course, options: ClassifyOptions) -> Student:
         defaults |= {"learning_rate": _rate_for(base) / 2, "epochs": 4}
     else:
         base.model.requires_grad_(False)
-    masking = Masking() if causal else Masking(0.15, mask_of(base.tokens) or 0, recover=True)
+    masking = Masking() if causal else _hiding(base.tokens, options, 0.15)._replace(recover=True)
     architecture = {"form": "causal" if causal else "masked", "encoder": base.config()}
     return Student(network, Reader(base.tokens, layout), masking, defaults, architecture)
 

@@ -44,6 +44,12 @@ class ClassifyOptions(EncoderOptions):
     synonyms: Path | None = Field(
         default=None, description="For --augment synonyms: a file with one group of synonyms a line."
     )
+    mask: float | None = Field(
+        default=None,
+        ge=0,
+        le=0.5,
+        description="The share of tokens to hide in training, against overfitting.",
+    )
     by: Literal["character", "word"] = Field(
         default="character", description="What fasttext, the CNNs and the LSTMs read."
     )
@@ -109,6 +115,7 @@ class ClassifyOptions(EncoderOptions):
         takers: dict[str, tuple[str | None, ...]] = {
             **dict.fromkeys(("template", "words", "form", "tune_backbone", "zero_shot"), ("ptuning", None)),
             **dict.fromkeys(("by", "vectors"), readers),
+            "mask": (*SMALL, "transformer", "blend", "ptuning", None),
             "pooling": ("transformer", "blend", None),
             **dict.fromkeys(("long", "window"), (*SMALL, "transformer", "blend", "ptuning", "probe", None)),
         }

@@ -37,7 +37,7 @@ def _architecture(course: Course, options: ClassifyOptions, tokens: int) -> tupl
     rows, given = len(course.texts), options.model_fields_set
     if given & {"template", "words", "form", "tune_backbone"} or options.zero_shot:
         return "ptuning", "a prompt"
-    if given & {"pooling", "epochs", "learning_rate", "adversarial", "freeze"}:
+    if given & {"pooling", "mask", "epochs", "learning_rate", "adversarial", "freeze"}:
         return "blend", "options that train an encoder"
     if rows < FEW or rows <= min(_FEW_A_LABEL * len(course.labels), MOST_PROBED):
         return "probe", f"{rows:,} rows of {len(course.labels):,} labels"

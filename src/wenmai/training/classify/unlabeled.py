@@ -23,8 +23,9 @@ from wenmai.training.classify.stages import staged
 from wenmai.training.job import Job
 from wenmai.training.progress import say
 
-_KEPT_SHARE = 0.6  # of the texts given each label, so that an easy label can't crowd the others out
+_KEPT_SHARE = 0.7  # of the texts given each label, so that an easy label can't crowd the others out
 _MARKING_SHARE = 0.3  # of the time
+_MOSTLY_GUESSED = 0.75
 _MOST_MARKED = 500
 _MOST_PROBABILITIES = 100_000_000
 
@@ -89,4 +90,10 @@ def self_train(
         texts=course.texts + [texts[row] for row in rows],
         answers=[*course.answers, *map(tuple, answers)],
     )
-    learn(files, job, course, planned(course, options), marked)
+    second = planned(course, options)
+    if second.arch in ("transformer", "blend") and len(rows) > _MOSTLY_GUESSED * len(course.texts):
+        # A student that has time to learn its teacher's mistakes by heart can't do better than the teacher.
+        second = second.with_defaults(mask=0.2).model_copy(
+            update={"epochs": options.epochs or min(second.epochs or 2, 2)}
+        )
+    learn(files, job, course, second, marked)

@@ -46,6 +46,7 @@ class Han(Summary):
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         real, ends = real_places(ids, lengths), (ids[..., None] == self.stops).long().sum(-1)
+        ends = ends * real_places(ids, lengths - 2)  # or the closing token would be a sentence by itself
         numbers = torch.minimum(ends.cumsum(1) - ends, lengths[:, None] // _TOKENS_A_SENTENCE) * real
         slots = torch.arange(ids.shape[1] // _TOKENS_A_SENTENCE + 1, device=ids.device)
         members = (numbers[:, None] == slots[:, None]) & real[:, None]  # [batch, sentences, length]
