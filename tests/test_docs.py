@@ -6,7 +6,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/correct.md", "docs/search.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "README.zh.md", "docs/correct.md", "docs/match.md", "docs/search.md"]
+)
 def test_the_python_examples_hold(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert examples
