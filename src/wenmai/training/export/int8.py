@@ -8,6 +8,7 @@ from torch.onnx.ops import symbolic
 WEIGHT_LIMIT = 64
 _OUTLIERS = 8
 _HEADROOM = 1.25
+_UNMOVED, _SCATTERED = 1e-4, 0.24  # mean distances from the nearest level; weights that ignore them have 0.25
 
 
 class Int8Rows(nn.Module):
@@ -24,7 +25,13 @@ class Int8Rows(nn.Module):
 
 def quantise(matrix: Tensor) -> tuple[Tensor, Tensor]:
     scale = matrix.detach().abs().amax(1).clamp(min=1e-12) / WEIGHT_LIMIT
-    return (matrix.detach() / scale[:, None]).round().to(torch.int8), scale
+    levels = matrix.detach() / scale[:, None]
+    # A bundled base starts on these levels, and the nearest would undo what a short run taught it.
+    if _UNMOVED < (levels - levels.round()).abs().mean() < _SCATTERED:
+        levels = (
+            levels + torch.rand(levels.shape, generator=torch.Generator().manual_seed(levels.numel())) - 0.5
+        )
+    return levels.round().clamp(-WEIGHT_LIMIT, WEIGHT_LIMIT).to(torch.int8), scale
 
 
 class Int8Embedding(Int8Rows):
