@@ -39,10 +39,11 @@ def test_the_threshold_cuts_a_gap_in_its_middle():
     assert metrics.best_threshold([0, 0, 1, 1], [0.1, 0.3, 0.7, 0.9]) == pytest.approx(0.5, abs=0.01)
 
 
-def test_rare_matches_are_not_given_up_for_accuracy():
+@pytest.mark.parametrize(("count", "mean"), [(40, 0.6), (600, 0.52)])
+def test_rare_or_hard_matches_are_not_given_up_for_accuracy(count, mean):
     random = np.random.default_rng(0)
-    scores = [*random.normal(0.5, 0.1, 1960), *random.normal(0.6, 0.1, 40)]
-    matches = [0] * 1960 + [1] * 40
+    scores = [*random.normal(0.5, 0.1, 1960), *random.normal(mean, 0.1, count)]
+    matches = [0] * 1960 + [1] * count
     assert metrics.decision_scores(matches, scores, metrics.best_threshold(matches, scores)).recall > 15
 
 

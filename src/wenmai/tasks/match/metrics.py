@@ -11,6 +11,7 @@ from wenmai.text import terminal
 
 _TITLES = {"auc": "AUC", "mrr": "MRR"}
 _RARE = 0.2  # below this share of matches, accuracy would favour saying no to everything
+_LEAST_RECALL = 0.1  # and so it does for a weak model
 _THRESHOLDS_TRIED = 400
 
 
@@ -138,17 +139,19 @@ def retrieval_scores(ranks: Sequence[int | None], candidates: int) -> RetrievalS
 
 
 def best_threshold(matches: Sequence[float], scores: Sequence[float]) -> float:
-    """The threshold with the best accuracy or, where matches are rare, the best F1.
+    """The threshold with the best accuracy or, where matches are rare or it would find few, the best F1.
 
     Each score counts as a small blur, so that no single pair decides, and a gap is cut in its middle.
     """
     wanted, values = np.array(matches, bool), np.array(scores)
     blur = max(0.5 * values.std() * len(values) ** -0.2, 1e-6)
 
-    def merit(threshold: float) -> float:
-        said = (1 + np.tanh((values - threshold) / blur)) / 2
-        if wanted.mean() < _RARE:
-            return float(said[wanted].sum() / (wanted.sum() + said.sum() + 1e-9))
-        return float(said[wanted].sum() - said[~wanted].sum())
-
-    return round(float(max(np.linspace(values.min(), values.max(), _THRESHOLDS_TRIED), key=merit)), 4)
+    tried = np.linspace(values.min(), values.max(), _THRESHOLDS_TRIED)
+    right, wrong = (
+        np.array([(1 + np.tanh((own - threshold) / blur)).sum() / 2 for threshold in tried])
+        for own in (values[wanted], values[~wanted])
+    )
+    best = (right - wrong).argmax()
+    if wanted.mean() < _RARE or right[best] < _LEAST_RECALL * wanted.sum():
+        best = (right / (wanted.sum() + right + wrong + 1e-9)).argmax()
+    return round(float(tried[best]), 4)
