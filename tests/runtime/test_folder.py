@@ -86,15 +86,22 @@ def test_a_folder_of_other_files_is_never_replaced(tmp_path):
         write_folder(tmp_path, MANIFEST, FILES)
 
 
-def test_each_bundled_model_has_a_card_and_corrects():
-    assert bundled_models() == ["corrector"]
+def test_each_bundled_model_has_a_card():
+    assert bundled_models() == ["corrector", "entities", "similarity"]
     for folder in BUNDLED.iterdir():
         assert "## Data and terms" in (folder / "README.md").read_text("utf-8")
-        assert wenmai.load(folder.name).predict(["我们以经到了。"])[0].text == "我们已经到了。"
+
+
+@pytest.mark.parametrize("name", ["corrector", "encoder-small", "encoder-tiny"])
+def test_the_corrector_and_the_encoders_correct(name):
+    assert wenmai.load(name).predict(["我们以经到了。"])[0].text == "我们已经到了。"
 
 
 def test_prediction_needs_no_torch_and_leaves_no_telemetry(tmp_path):
-    program = "import sys, wenmai; wenmai.correct('今天新情很好'); assert 'torch' not in sys.modules"
+    program = (
+        "import sys, wenmai; wenmai.correct('今天新情很好'); wenmai.load('entities').predict(['北京']); "
+    )
+    program += "wenmai.load('similarity').embed(['你好']); assert 'torch' not in sys.modules"
     environment = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)
     assert list(tmp_path.iterdir()) == []  # ONNX Runtime's telemetry would store a device id here

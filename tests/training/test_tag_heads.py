@@ -8,7 +8,7 @@ import torch
 from wenmai.data.tagged import Span, Tagged
 from wenmai.runtime.folder import open_folder
 from wenmai.runtime.tokens import Tokens
-from wenmai.tasks.tag.spans import SpanDecoder, output_width
+from wenmai.tasks.tag.spans import LEAST, SpanDecoder, output_width
 from wenmai.training.loop import _parameter_groups
 from wenmai.training.tag.crf import LogPartition
 from wenmai.training.tag.heads import Crf, Spans
@@ -38,13 +38,13 @@ def test_the_crf_has_its_own_rate():
     assert group["params"] == [head.transitions.scores]
 
 
-def test_the_span_decoder_finds_what_the_head_scores_above_zero():
+def test_the_span_decoder_finds_what_the_head_scores_high_enough():
     torch.manual_seed(0)
     head, outputs = Spans(4, 2, longest=9), torch.randn(1, 300, output_width(2)) - 0.1
-    scores = head.scores(outputs)[0] * head.possible(torch.ones(1, 300).bool())[0, ..., None]
+    scores = head.scores(outputs)[0].masked_fill(~head.possible(torch.ones(1, 300).bool())[0, ..., None], -9)
     lines = np.arange(300) // 200
     *found, probabilities = SpanDecoder(2, 9, nested=True)(outputs[0].numpy(), lines, lines)
-    wanted = [span for span in (scores > 0).nonzero().tolist() if lines[span[0]] == lines[span[1]]]
+    wanted = [span for span in (scores > LEAST).nonzero().tolist() if lines[span[0]] == lines[span[1]]]
     assert np.stack(found, 1).tolist() == wanted
     np.testing.assert_allclose(probabilities, scores[tuple(found)].sigmoid(), atol=1e-4)
 

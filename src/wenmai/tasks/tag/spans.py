@@ -13,6 +13,7 @@ from wenmai.tasks.tag.sequences import Floats, Found, Integers
 
 POINTER = 64  # the numbers in a query or a key
 SCALE = POINTER**-0.5
+LEAST = -0.4  # a chance of 0.4: F1 is highest when the cut is at about half of F1 itself
 _BLOCK = 128
 
 
@@ -29,7 +30,7 @@ def turns(length: int) -> NDArray[np.complex64]:
 
 
 class SpanDecoder:
-    """Spans of up to `longest` tokens that score above zero. Unless `nested`, the best of any overlap."""
+    """Spans of up to `longest` tokens that score above LEAST. Unless `nested`, the best of any overlap."""
 
     def __init__(self, types: int, longest: int, *, nested: bool) -> None:
         self._types, self._longest, self._nested = types, longest, nested
@@ -43,13 +44,13 @@ class SpanDecoder:
         near = outputs[start : start + _BLOCK + self._longest - 1]
         queries, keys, opening, closing = np.split(near, np.cumsum([POINTER, POINTER, self._types]), 1)
         fits = self._turned(queries[:_BLOCK]) @ self._turned(keys).T * SCALE  # [first, last]
-        first, last = np.nonzero(fits + opening[:_BLOCK].max(1)[:, None] + closing.max(1) > 0)
+        first, last = np.nonzero(fits + opening[:_BLOCK].max(1)[:, None] + closing.max(1) > LEAST)
         possible = (
             (first <= last) & (last - first < self._longest) & (lines[start + first] == lines[start + last])
         )
         first, last = first[possible], last[possible]
         scores = fits[first, last, None] + opening[first] + closing[last]
-        span, kind = np.nonzero(scores > 0)
+        span, kind = np.nonzero(scores > LEAST)
         return start + first[span], start + last[span], kind, 1 / (1 + np.exp(-scores[span, kind]))
 
     def __call__(self, outputs: Floats, lines: Integers, windows: Integers) -> Found:
