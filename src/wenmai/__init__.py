@@ -1,4 +1,4 @@
-"""Wenmai proofreads Chinese text, and trains its own models for that, on an ordinary CPU."""
+"""Wenmai proofreads, tags, classifies and matches Chinese text, and trains its own models, on a CPU."""
 
 from wenmai.api import audit, correct, dedupe, evaluate, export, index, search, train
 from wenmai.errors import InputError, ModelError, WenmaiError
