@@ -2,7 +2,7 @@
 
     python benchmarks/name_guard.py DATA_FOLDER WORK_FOLDER
 
-WORK_FOLDER is the output of recipes/corrector_data.py. CLUENER's training sentences stand for text full of names.
+WORK_FOLDER is the output of recipes/corrector_data.py. CLUENER's training set is the text full of names.
 """
 
 import sys

@@ -7,7 +7,8 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "README.zh.md", "docs/correct.md", "docs/match.md", "docs/search.md"]
+    "page",
+    ["README.md", "README.zh.md", *(f"docs/{name}.md" for name in ("correct", "tag", "match", "search"))],
 )
 def test_the_python_examples_hold(page):
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

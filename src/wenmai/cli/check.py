@@ -80,7 +80,7 @@ def check(
 
     @cache
     def corrector_for(project: "Project") -> "Corrector":
-        own = load_once("correct", model or project.model, threads=threads).with_options(
+        own: Corrector = load_once("correct", model or project.model, threads=threads).with_options(
             threshold=project.settings.threshold, protect=project.protected(), replace=project.replacements()
         )
         return own.with_options(threshold=threshold, protect=protected, replace=replacements)

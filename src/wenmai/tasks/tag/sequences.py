@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-Floats, Integers = NDArray[np.float32], NDArray[np.int64]
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
 Found = tuple[Integers, Integers, Integers, Floats]  # each entity's first token, last token, type and score
 
 OUTSIDE = 0

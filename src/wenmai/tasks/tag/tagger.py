@@ -36,7 +36,7 @@ class Settings(BaseModel):
     def decoder(self, types: int) -> Decoder:
         if self.head == "span":
             return SpanDecoder(types, self.longest, nested=self.nested)
-        return SequenceDecoder(types, self.transitions and np.array(self.transitions, np.float32))  # type: ignore[arg-type]
+        return SequenceDecoder(types, np.array(self.transitions, np.float32) if self.transitions else None)
 
 
 def _continues(reading: Reading, before: Reading) -> bool:

@@ -89,7 +89,8 @@ class Spans(Head):
             return torch.view_as_real(pairs * table).flatten(-2)
 
         fits = turned(queries) @ turned(keys).mT * SCALE
-        return fits[..., None] + opening[:, :, None] + closing[:, None]
+        scores: Tensor = fits[..., None] + opening[:, :, None] + closing[:, None]
+        return scores
 
     def possible(self, counted: Tensor) -> Tensor:
         return (counted[:, :, None] & counted[:, None]).triu().tril(self.longest - 1)
