@@ -89,9 +89,10 @@ def test_windows_fit_and_own_each_character_once(text):
     assert owned == text.replace("\n", "").replace("\r", "")
 
 
-def test_one_endless_line_loses_nothing():
-    [entities] = CITIES.predict(["的的北京市" * 30_000])
-    assert [each.start for each in entities] == list(range(2, 150_000, 5))
+def test_a_line_decoded_in_runs_loses_and_repeats_nothing(monkeypatch):
+    monkeypatch.setattr("wenmai.tasks.tag.tagger.CHUNK_CHARACTERS", 20)
+    [entities] = CITIES.predict(["的的的北京京市" * 300])
+    assert [(each.start, each.text) for each in entities] == [(at, "北京京市") for at in range(3, 2100, 7)]
 
 
 def test_only_strings_are_tagged():

@@ -32,7 +32,14 @@ def write(path, **options):
 
 
 CHARACTERS = "患者因入院查见胃直肠胆囊肺炎，予青霉素头孢奥美拉唑治疗。"
-QUICK = {"epochs": 25, "batch_tokens": 128, "learning_rate": 4e-3, "evaluations": 2, "threads": 1}
+QUICK = {
+    "adversarial": 0,
+    "epochs": 25,
+    "batch_tokens": 128,
+    "learning_rate": 4e-3,
+    "evaluations": 2,
+    "threads": 1,
+}
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +60,8 @@ def published(tmp_path_factory, flat, bases, command):
     recipe = (
         "--layers 2 --lstm 32 --head crf --dropout 0.1 --patience 10 --learning-rate 1e-2 --warmup-steps 20"
     )
-    recipe += " --decay-steps 40 --final-rate 1e-3 --epochs 50 --batch-tokens 128 --group patient --threads 1"
+    recipe += " --adversarial 0 --decay-steps 40 --final-rate 1e-3"
+    recipe += " --epochs 50 --batch-tokens 128 --group patient --threads 1"
     done = command("train", "tag", flat, "--out", out, "--base", bases["albert"], *recipe.split())
     assert done.returncode == 0, done.stderr.decode()
     return out, done.stderr.decode()

@@ -1,4 +1,4 @@
-"""The tagger: reads text in windows, joins their outputs line by line, and decodes each line whole."""
+"""The tagger: reads text in windows, joins their outputs line by line, and decodes them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -84,28 +84,30 @@ class Tagger(Model[str, list[Entity]]):
 
     def _predict(self, inputs: list[str]) -> list[list[Entity]]:
         found: list[list[Entity]] = [[] for _ in inputs]
-        for readings in self._stretches(inputs):
-            for index, start, end, kind, certainty in self._entities(readings):
+        for readings, own in self._stretches(inputs):
+            for index, start, end, kind, certainty in self._entities(readings, own):
                 text = inputs[index][start:end]
                 if bare := text.strip():  # some tokenizers count the space before a word as part of it
                     start += text.index(bare)
                     found[index].append(Entity(start, start + len(bare), bare, self.labels[kind], certainty))
         return found
 
-    def _stretches(self, inputs: list[str]) -> Iterator[list[Reading]]:
-        """The windows in runs that bound memory. A run ends with a line, unless a line is far longer."""
-        run: list[Reading] = []
-        size = 0
-        for reading in read_windows(self.tokens, inputs, longest=self.window):
-            if size > 2 * CHUNK_CHARACTERS and not _continues(reading, run[-1]):
-                yield run
-                run, size = [], 0
-            run.append(reading)
-            size += len(reading.encoding)
-        if run:
-            yield run
+    def _stretches(self, inputs: list[str]) -> Iterator[tuple[list[Reading], range]]:
+        """The windows in runs that bound memory, and those of them whose entities the run answers for.
 
-    def _entities(self, readings: list[Reading]) -> Iterator[tuple[int, int, int, int, float]]:
+        Neighbouring runs share a window on each side of their border, so no entity is cut there.
+        """
+        run: list[Reading] = []
+        first = 0
+        for reading in read_windows(self.tokens, inputs, longest=self.window):
+            if len(run) > 2 and len(run) * self.window > 4 * CHUNK_CHARACTERS:
+                yield run, range(first, len(run) - 1)
+                run, first = run[-2:], 1
+            run.append(reading)
+        if run:
+            yield run, range(first, len(run))
+
+    def _entities(self, readings: list[Reading], own: range) -> Iterator[tuple[int, int, int, int, float]]:
         ids = [reading.encoding.ids for reading in readings]
         rows, spans, counted = token_spans(readings)
         if not counted.any():
@@ -118,4 +120,5 @@ class Tagger(Model[str, list[Entity]]):
         first, last, kinds, scores = self.decoder(outputs[counted], lines[rows], rows)
         texts = np.array([reading.text for reading in readings])[rows[first]]
         columns = texts, spans[first, 0], spans[last, 1], kinds, scores.astype(float).round(4)
-        return zip(*(column.tolist() for column in columns), strict=True)
+        kept = (own.start <= rows[first]) & (rows[first] < own.stop)
+        return zip(*(column[kept].tolist() for column in columns), strict=True)

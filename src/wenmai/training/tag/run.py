@@ -68,7 +68,11 @@ def _with_schedule(options: TagOptions, width: int, characters: int) -> TagOptio
         rate, tokens = 2e-3, 4e6
     else:
         rate, tokens = 3e-4 * (384 / width) ** 2, 3e6
-    epochs = None if options.minutes else round(min(max(tokens / characters, 2), 30), 1)
+    # Where the text would be read many times over, half as many adversarial passes teach more.
+    repetitive = options.arch == "transformer" and not options.freeze and tokens > 6 * characters
+    options = options.with_defaults(adversarial=0.5 * repetitive)
+    passes = tokens / characters / (2 if options.adversarial else 1)
+    epochs = None if options.minutes else round(min(max(passes, 2), 30), 1)
     return options.with_defaults(learning_rate=min(rate, 2e-3), epochs=epochs, layer_decay=0.9)
 
 
