@@ -11,7 +11,7 @@ from wenmai.text import terminal
 
 _TITLES = {"auc": "AUC", "mrr": "MRR"}
 _RARE = 0.2  # below this share of matches, accuracy would favour saying no to everything
-_LEAST_RECALL = 0.1  # and so it does for a weak model
+_LEAST_RECALL = 0.1  # a weak model, too, is most accurate when it matches nothing
 _THRESHOLDS_TRIED = 400
 
 
@@ -139,7 +139,7 @@ def retrieval_scores(ranks: Sequence[int | None], candidates: int) -> RetrievalS
 
 
 def best_threshold(matches: Sequence[float], scores: Sequence[float]) -> float:
-    """The threshold with the best accuracy or, where matches are rare or it would find few, the best F1.
+    """The threshold with the best accuracy or, where matches are rare, the best F1.
 
     Each score counts as a small blur, so that no single pair decides, and a gap is cut in its middle.
     """
@@ -151,7 +151,8 @@ def best_threshold(matches: Sequence[float], scores: Sequence[float]) -> float:
         np.array([(1 + np.tanh((own - threshold) / blur)).sum() / 2 for threshold in tried])
         for own in (values[wanted], values[~wanted])
     )
-    best = (right - wrong).argmax()
-    if wanted.mean() < _RARE or right[best] < _LEAST_RECALL * wanted.sum():
-        best = (right / (wanted.sum() + right + wrong + 1e-9)).argmax()
-    return round(float(tried[best]), 4)
+    if wanted.mean() < _RARE:
+        merit = right / (wanted.sum() + right + wrong + 1e-9)
+    else:
+        merit = np.where(right >= _LEAST_RECALL * wanted.sum(), right - wrong, -np.inf)
+    return round(float(tried[merit.argmax()]), 4)
