@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from random import Random
 
-from wenmai.tasks.classify.metrics import Flips, percent
+from wenmai.tasks.classify.metrics import Flips
 from wenmai.tasks.classify.results import Prediction
+from wenmai.tasks.rates import percent
 from wenmai.text.characters import characters
 from wenmai.text.typos import Typist
 

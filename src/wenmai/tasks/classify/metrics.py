@@ -10,6 +10,7 @@ import numpy as np
 from wenmai.data.labelled import Labelled
 from wenmai.tasks.classify.results import Prediction
 from wenmai.tasks.classify.scorers import Floats
+from wenmai.tasks.rates import percent
 from wenmai.text import terminal
 
 Label = TypeVar("Label", bound=Hashable)
@@ -97,10 +98,6 @@ class Scores:
 
 def _clipped(text: str) -> str:
     return text if len(text) <= _PRINTED_CHARACTERS else f"{text[:_PRINTED_CHARACTERS]}…"
-
-
-def percent(part: float, whole: float) -> float:
-    return round(100 * part / whole, 2) if whole else 0.0
 
 
 def decide(scores: Floats, threshold: float, *, may_have_none: bool) -> list[list[int]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import astuple, dataclass
 
 from wenmai.data.pairs import Pair
+from wenmai.tasks.rates import percent, precision_recall_f1
 from wenmai.text.alignment import changes
 
 
@@ -55,15 +56,8 @@ class Scores:
         return "\n".join(lines) + "\n"
 
 
-def _percent(part: int, whole: int) -> float:
-    return round(100 * part / whole, 2) if whole else 0.0
-
-
 def _rates(made: Set[object], wanted: Set[object]) -> Rates:
-    right = len(made & wanted)
-    return Rates(
-        _percent(right, len(made)), _percent(right, len(wanted)), _percent(2 * right, len(made) + len(wanted))
-    )
+    return Rates(*precision_recall_f1(len(made & wanted), len(made), len(wanted)))
 
 
 def _views(sources: Sequence[str], results: Sequence[str]) -> list[set[object]]:
@@ -96,7 +90,7 @@ def score(pairs: Sequence[Pair], outputs: Sequence[str]) -> Scores:
         rates[1],
         rates[2],
         rates[3],
-        _percent(sum(clean), len(clean)),
+        percent(sum(clean), len(clean)),
         len(pairs),
         len(clean),
     )

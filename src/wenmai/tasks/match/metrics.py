@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from wenmai.tasks.rates import percent
 from wenmai.text import terminal
 
 _TITLES = {"auc": "AUC", "mrr": "MRR"}
@@ -82,10 +83,6 @@ class RetrievalScores(Scores):
     candidates: int
 
 
-def _percent(part: float, whole: float = 1) -> float:
-    return round(100 * float(part / whole), 2) if whole else 0.0
-
-
 def _ranks(values: ArrayLike) -> NDArray[np.float64]:
     """From 1. Equal values share the mean of their ranks."""
     _, groups, counts = np.unique(values, return_inverse=True, return_counts=True)
@@ -97,18 +94,18 @@ def _correlation(first: ArrayLike, second: ArrayLike) -> float:
     one, other = (
         np.asarray(values, float) - np.mean(np.asarray(values, float)) for values in (first, second)
     )
-    return _percent(one @ other, float(np.sqrt((one @ one) * (other @ other))))
+    return percent(one @ other, float(np.sqrt((one @ one) * (other @ other))))
 
 
 def decision_scores(matches: Sequence[float], scores: Sequence[float], threshold: float) -> DecisionScores:
     wanted, said = np.array(matches, bool), np.array(scores) >= threshold
     yes, no, right, ranks = int(wanted.sum()), int((~wanted).sum()), (wanted & said).sum(), _ranks(scores)
     return DecisionScores(
-        accuracy=_percent((wanted == said).mean()),
-        precision=_percent(right, said.sum()),
-        recall=_percent(right, yes),
-        f1=_percent(2 * right, yes + said.sum()),
-        auc=_percent(ranks[wanted].sum() - yes * (yes + 1) / 2, yes * no) if yes and no else None,
+        accuracy=percent((wanted == said).mean()),
+        precision=percent(right, said.sum()),
+        recall=percent(right, yes),
+        f1=percent(2 * right, yes + said.sum()),
+        auc=percent(ranks[wanted].sum() - yes * (yes + 1) / 2, yes * no) if yes and no else None,
         spearman=_correlation(wanted, ranks) if yes and no else None,
         threshold=threshold,
         pairs=len(wanted),
@@ -127,14 +124,14 @@ def class_scores(labels: Sequence[str], found: Sequence[str]) -> ClassScores:
         2 * ((wanted == label) & (said == label)).sum() / ((wanted == label).sum() + (said == label).sum())
         for label in sorted({*labels, *found})
     ]
-    return ClassScores(_percent((wanted == said).mean()), _percent(sum(f1s), len(f1s)), len(labels))
+    return ClassScores(percent((wanted == said).mean()), percent(sum(f1s), len(f1s)), len(labels))
 
 
 def retrieval_scores(ranks: Sequence[int | None], candidates: int) -> RetrievalScores:
     """`ranks` holds the place of each query's first hit, from 1, or None if it was not found."""
     found = [rank for rank in ranks if rank]
-    at_1, at_5, at_10 = (_percent(sum(rank <= k for rank in found), len(ranks)) for k in (1, 5, 10))
-    mrr = _percent(sum(1 / rank for rank in found), len(ranks))
+    at_1, at_5, at_10 = (percent(sum(rank <= k for rank in found), len(ranks)) for k in (1, 5, 10))
+    mrr = percent(sum(1 / rank for rank in found), len(ranks))
     return RetrievalScores(at_1, at_5, at_10, mrr, len(ranks), candidates)
 
 

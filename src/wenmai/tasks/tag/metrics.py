@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from wenmai.data.tagged import Span
+from wenmai.tasks.rates import precision_recall_f1
 from wenmai.text import terminal
 
 
@@ -58,8 +59,7 @@ def as_spans(located: Iterable[Located]) -> set[Span]:
 
 
 def _rates(expected: int, found: int, right: int) -> Rates:
-    shares = ((right, found), (right, expected), (2 * right, found + expected))
-    precision, recall, f1 = (round(100 * part / whole, 2) if whole else 0.0 for part, whole in shares)
+    precision, recall, f1 = precision_recall_f1(right, found, expected)
     return Rates(precision, recall, f1, expected, found, right)
 
 
