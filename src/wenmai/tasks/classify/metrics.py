@@ -10,7 +10,7 @@ import numpy as np
 from wenmai.data.labelled import Labelled
 from wenmai.tasks.classify.results import Prediction
 from wenmai.tasks.classify.scorers import Floats
-from wenmai.tasks.rates import percent
+from wenmai.tasks.rates import percent, precision_recall_f1
 from wenmai.text import terminal
 
 Label = TypeVar("Label", bound=Hashable)
@@ -127,9 +127,7 @@ def _label_rates(examples: Sequence[Labelled], made: Sequence[Prediction]) -> di
     right = Counter(label for example, one in pairs for label in one.labels if label in example.labels)
     return {
         label: Rates(
-            percent(right[label], found[label]),
-            percent(right[label], expected[label]),
-            percent(2 * right[label], expected[label] + found[label]),
+            *precision_recall_f1(right[label], found[label], expected[label]),
             expected[label],
             found[label],
         )

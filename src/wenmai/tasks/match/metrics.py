@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wenmai.tasks.rates import percent
+from wenmai.tasks.rates import percent, precision_recall_f1
 from wenmai.text import terminal
 
 _TITLES = {"auc": "AUC", "mrr": "MRR"}
@@ -100,11 +100,12 @@ def _correlation(first: ArrayLike, second: ArrayLike) -> float:
 def decision_scores(matches: Sequence[float], scores: Sequence[float], threshold: float) -> DecisionScores:
     wanted, said = np.array(matches, bool), np.array(scores) >= threshold
     yes, no, right, ranks = int(wanted.sum()), int((~wanted).sum()), (wanted & said).sum(), _ranks(scores)
+    precision, recall, f1 = precision_recall_f1(right, said.sum(), yes)
     return DecisionScores(
         accuracy=percent((wanted == said).mean()),
-        precision=percent(right, said.sum()),
-        recall=percent(right, yes),
-        f1=percent(2 * right, yes + said.sum()),
+        precision=precision,
+        recall=recall,
+        f1=f1,
         auc=percent(ranks[wanted].sum() - yes * (yes + 1) / 2, yes * no) if yes and no else None,
         spearman=_correlation(wanted, ranks) if yes and no else None,
         threshold=threshold,
