@@ -1,0 +1,32 @@
+import pytest
+
+import wenmai
+from wenmai.workflows.search.opposites import opposed
+
+OPPOSED = [
+    ("订单1024为什么还没有发货", "订单1025为什么还没有发货"),
+    ("从北京到上海的机票", "从上海到北京的机票"),
+    ("从北京到南京的机票", "从南京到北京的机票"),
+    ("怎么申请境内旅行的紧急救援", "怎么申请境外旅行的紧急救援"),
+    ("这个月的账单已经收到了吗", "这个月的账单已经没有收到了吗"),
+    ("这种情况可以报销", "这种情况不可以报销"),
+]
+ALIKE = [
+    ("订单１０２４还没发货", "订单1024还没有发货"),
+    ("医保和社保的区别", "社保和医保的区别"),
+    ("车险一年多少钱", "车险多少钱一年"),
+    ("车险怎样买", "车险怎么买"),
+    ("", ""),
+]
+
+
+@pytest.mark.parametrize("pair", OPPOSED + ALIKE)
+def test_what_counts_as_opposed(pair):
+    assert opposed(*pair) == opposed(*pair[::-1]) == (pair in OPPOSED)
+
+
+def test_by_default_opposed_rows_are_kept_and_their_own_copies_are_not():
+    rows = [*OPPOSED[1], "从上海到北京的机票。"]
+    [group] = wenmai.dedupe("similarity", rows)
+    assert (group.kept.row, [hit.row for hit in group.duplicates]) == (2, [3])
+    assert len(wenmai.dedupe("similarity", rows, threshold=0.97)[0].duplicates) == 2
