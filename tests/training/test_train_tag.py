@@ -110,7 +110,9 @@ def test_a_group_stays_on_one_side_of_the_split(flat):
 def student_for(file, tmp_path, **given):
     records, options = read_tagged(file), TagOptions(out=tmp_path / "m", **QUICK | given)
     job, types = Job([file], options), sorted({span.label for each in records for span in each.spans})
-    student = Student(load_base(options.base, form="bare"), types, run._settings(records, options), options)
+    base = load_base(options.base, form="bare")
+    options = run._like_base(options, base)
+    student = Student(base, types, run._settings(records, options), options)
     return student, job, records
 
 
@@ -131,7 +133,7 @@ def test_each_encoder_learns(flat, bases, tmp_path, given):
 
 
 def test_training_goes_on_from_a_tagger(published, flat, tmp_path):
-    student, _, records = student_for(flat, tmp_path, base=published[0], lstm=32)
+    student, _, records = student_for(flat, tmp_path, base=published[0])
     assert student.tagger().evaluate(records).f1 > 90
 
 

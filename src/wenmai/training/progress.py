@@ -6,13 +6,14 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import Progress
 
+from wenmai.text.terminal import without_controls
 from wenmai.training.checkpoint import LogRow
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _console.print(message)
+    _console.print(without_controls(message))  # it may quote a label or a column's name
 
 
 @contextmanager

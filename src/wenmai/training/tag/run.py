@@ -9,7 +9,7 @@ from wenmai.data.tagged import Tagged, read_tagged
 from wenmai.errors import InputError
 from wenmai.tasks.tag.tagger import Settings
 from wenmai.text.files import StrPath
-from wenmai.training.bases import load_base
+from wenmai.training.bases import Base, load_base
 from wenmai.training.job import Job
 from wenmai.training.progress import say
 from wenmai.training.tag.lessons import outermost
@@ -62,6 +62,16 @@ def _settings(records: Sequence[Tagged], options: TagOptions) -> Settings:
     return Settings(head=head, window=options.window, longest=longest, nested=nested)
 
 
+def _like_base(options: TagOptions, base: Base) -> TagOptions:
+    """A run that goes on from a tagger keeps its shape, unless the user asks for another."""
+    if not base.folder or base.folder.manifest.task != "tag" or options.arch != "transformer":
+        return options
+    lstm = base.folder.manifest.architecture.get("lstm")
+    return options.with_defaults(
+        head=base.folder.settings(Settings).head, lstm=lstm if isinstance(lstm, int) else 0
+    )
+
+
 def _with_schedule(options: TagOptions, width: int, characters: int) -> TagOptions:
     """Defaults for the encoder's size and the amount of text."""
     if options.arch != "transformer":
@@ -90,6 +100,7 @@ def train(files: Sequence[StrPath], options: TagOptions) -> None:
     if options.arch != "transformer":
         options = options.with_defaults(base="encoder-tiny", dropout=0.2)
     base = load_base(options.base, form="bare", dropout=options.dropout)
+    options = _like_base(options, base)
     options = _with_schedule(options, base.model.config.hidden_size, sum(len(each.text) for each in records))
     student = Student(base, types, _settings(records, options), options)
     course = student.course(records, mask=options.mask, swap=options.swap)
