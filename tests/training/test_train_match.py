@@ -232,3 +232,15 @@ def test_pairs_that_all_have_one_label_are_refused(bert, tmp_path):
     file = write(tmp_path / "none.tsv", pairs(40, lambda a, b: "0"))
     with pytest.raises(wenmai.InputError, match="same label"):
         wenmai.train("match", file, out=tmp_path / "model", base=bert)
+
+
+@pytest.mark.parametrize(
+    ("labels", "base"),
+    [(["1", "0"], "similarity"), (["entailment", "neutral", "contradiction"], "encoder-small")],
+)
+def test_a_cross_encoder_starts_from_the_base_that_suits_its_labels(tmp_path, labels, base):
+    file = tmp_path / "pairs.tsv"
+    rows = (f"{text}\t{text[::-1]}\t{labels[n % len(labels)]}\n" for n, text in enumerate(tiny.CLEAN))
+    file.write_text("".join(rows), "utf-8")
+    options = MatchOptions(out=tmp_path / "m", arch="cross")
+    assert run._settled(options, read_sources([file], options)[0]).base == base

@@ -47,6 +47,9 @@ def _settled(options: MatchOptions, sources: Sequence[Source]) -> MatchOptions:
     kinds = {source[0].kind for source in sources}
     arch = options.arch or ("cross" if "classes" in kinds else "sbert")
     design = DESIGNS[arch]
+    if arch == "cross" and "classes" not in kinds:
+        # From a base that never saw pairs, a run on subtle yes/no pairs can end no better than chance.
+        options = options.with_defaults(base="similarity")
     for name in ("teacher", "whiten", "pooling", "loss"):
         if name in options.model_fields_set and design.layout != "towers":
             raise InputError(
