@@ -57,12 +57,6 @@ def numbered_records(lines: Iterable[str], name: str) -> tuple[str, Iterator[tup
     return counted_in, checked()
 
 
-def json_records(lines: Iterable[str], name: str) -> Iterator[tuple[str, Record]]:
-    """Each record, after its place for error messages."""
-    counted_in, records = numbered_records(lines, name)
-    return ((f"{name}:{counted_in}{number}", record) for number, record in records)
-
-
 def field_named(record: Record, names: Iterable[str]) -> str | None:
     """The record's key for the first of `names` that it has, in any letter case."""
     keys = {key.strip().lower(): key for key in record}
