@@ -1,6 +1,6 @@
 """Wenmai proofreads, tags, classifies and matches Chinese text, and trains its own models, on a CPU."""
 
-from wenmai.api import audit, correct, dedupe, evaluate, export, index, search, train
+from wenmai.api import audit, correct, dedupe, distill, evaluate, export, index, pretrain, search, train
 from wenmai.errors import InputError, ModelError, WenmaiError
 from wenmai.tasks import load
 from wenmai.tasks.classify.results import Prediction
@@ -23,10 +23,12 @@ __all__ = [
     "audit",
     "correct",
     "dedupe",
+    "distill",
     "evaluate",
     "export",
     "index",
     "load",
+    "pretrain",
     "search",
     "train",
 ]

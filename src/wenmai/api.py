@@ -66,9 +66,23 @@ def evaluate(
 
 def train(task: str, files: StrPath | Sequence[StrPath], **options: Any) -> Any:
     """Train a model and return it. The keywords are the options of `wenmai train`; `out` is required."""
-    from wenmai.training.tasks import run_task
+    from wenmai.training.tasks import check_task, run_job
 
-    return load(run_task(task, [files] if isinstance(files, str | os.PathLike) else files, options))
+    return load(run_job(check_task(task), files, options))
+
+
+def pretrain(files: StrPath | Sequence[StrPath], **options: Any) -> Path:
+    """Train a base on plain text, and return its folder. The keywords are those of `wenmai pretrain`."""
+    from wenmai.training.tasks import run_job
+
+    return run_job("pretrain", files, options)
+
+
+def distill(teacher: StrPath, files: StrPath | Sequence[StrPath], **options: Any) -> Path:
+    """Teach a smaller model, and return its folder. The keywords are those of `wenmai distill`."""
+    from wenmai.training.tasks import run_job
+
+    return run_job("distill", files, {**options, "teacher": teacher})
 
 
 def export(checkpoint: StrPath, *, out: StrPath) -> "Corrector":

@@ -10,6 +10,7 @@ from wenmai.errors import WenmaiError
 
 app = typer.Typer(
     help="Proofread, tag, classify and match Chinese text, and train models for that, on an ordinary CPU.",
+    cls=train.WithJobs,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

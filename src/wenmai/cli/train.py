@@ -1,7 +1,8 @@
-"""`wenmai train` and `wenmai export`. Each task's command is made from its options class."""
+"""`wenmai train`, `pretrain`, `distill` and `export`. Each job's command is made from its options class."""
 
-from collections.abc import Callable
+from collections.abc import Collection
 from inspect import Parameter, Signature
+from itertools import starmap
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
@@ -10,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 import wenmai
+from wenmai.tasks import MODELS
 
 if TYPE_CHECKING:
     from pydantic.fields import FieldInfo
@@ -32,33 +34,48 @@ def _parameter(name: str, field: "FieldInfo") -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
 
 
-def _command(task: str) -> Callable[..., None]:
-    from wenmai.training.tasks import options_of, run_task
+def _argument(name: str, kind: Any, description: str | None = None) -> Parameter:
+    annotation = Annotated[kind, typer.Argument(help=description)]
+    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation)
+
+
+def _command(job: str) -> Any:
+    from wenmai.training.tasks import options_of, run_job
 
     def train(files: list[Path], **given: Any) -> None:
-        run_task(task, files, {name: value for name, value in given.items() if value != []})
+        run_job(job, files, {name: value for name, value in given.items() if value != []})
 
-    options = options_of(task)
-    files = Parameter("files", Parameter.KEYWORD_ONLY, annotation=Annotated[list[Path], typer.Argument()])
-    parameters = [files, *(_parameter(*field) for field in options.model_fields.items())]
+    options = options_of(job)
+    fields = dict(options.model_fields)
+    leading = [_argument("teacher", str, fields.pop("teacher").description)] if job == "distill" else []
+    parameters = [*leading, _argument("files", list[Path]), *starmap(_parameter, fields.items())]
     train.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     train.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     train.__doc__ = options.__doc__
-    return train
+    single = typer.Typer(add_completion=False, rich_markup_mode=None)
+    single.command(job)(train)
+    return typer.main.get_command(single)
 
 
-class _Tasks(TyperGroup):
-    """Builds a task's command when it is asked for: all their options would slow every start."""
+class WithJobs(TyperGroup):
+    """Builds a job's command when it is asked for: all their options would slow every start."""
+
+    jobs: Collection[str] = ("pretrain", "distill")
 
     def list_commands(self, ctx: Any) -> list[str]:
-        from wenmai.training.tasks import OPTIONS
-
-        return list(OPTIONS)
+        return [*super().list_commands(ctx), *self.jobs]
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        single = typer.Typer(add_completion=False, rich_markup_mode=None)
-        single.command(cmd_name)(_command(cmd_name))
-        return typer.main.get_command(single)
+        return _command(cmd_name) if cmd_name in self.jobs else super().get_command(ctx, cmd_name)
+
+
+class _Tasks(WithJobs):
+    jobs = MODELS
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        from wenmai.training.tasks import check_task
+
+        return _command(check_task(cmd_name))
 
 
 tasks = typer.Typer(cls=_Tasks, help="Train a model on your own text.", no_args_is_help=True)

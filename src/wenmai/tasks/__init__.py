@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 MODELS = {
     "classify": "wenmai.tasks.classify.classifier:Classifier",
     "correct": "wenmai.tasks.correct.corrector:Corrector",
+    "generate": "wenmai.tasks.generate.generator:Generator",
     "tag": "wenmai.tasks.tag.tagger:Tagger",
     "match": "wenmai.tasks.match.matcher:Matcher",
 }

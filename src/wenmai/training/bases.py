@@ -15,6 +15,7 @@ from transformers import (
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForMaskedLM,
+    AutoModelForSeq2SeqLM,
     AutoTokenizer,
 )
 
@@ -24,12 +25,13 @@ from wenmai.runtime.tokens import Tokens
 from wenmai.text.files import StrPath
 from wenmai.training.export.graph import dequantise
 
-Form = Literal["bare", "masked", "causal"]
+Form = Literal["bare", "masked", "causal", "seq2seq"]
 
 _LOADERS: dict[Form, Any] = {
     "bare": AutoModel,
     "masked": AutoModelForMaskedLM,
     "causal": AutoModelForCausalLM,
+    "seq2seq": AutoModelForSeq2SeqLM,
 }
 _ATTENTION = "eager"  # on a CPU, at sentence length, five times as fast as the flash kernel's backward pass
 _NO_HEAD = ".transform."  # a masked LM can do without these weights, as its output layer is its embeddings
@@ -119,7 +121,9 @@ def _from_folder(folder: ModelFolder, form: Form) -> Base:
 def _from_checkpoint(path: str, name: str, form: Form) -> Base:
     try:
         config = AutoConfig.from_pretrained(path, trust_remote_code=False)
-        if type(config) not in _LOADERS[form]._model_mapping or config.is_encoder_decoder:
+        if type(config) not in _LOADERS[form]._model_mapping or config.is_encoder_decoder != (
+            form == "seq2seq"
+        ):
             raise ModelError(f"{name}: a {config.model_type} can't be used as a {form} model here.")
         model, loading = _LOADERS[form].from_pretrained(
             path,
@@ -144,7 +148,7 @@ def _from_checkpoint(path: str, name: str, form: Form) -> Base:
 
 
 def load_base(name: StrPath, *, form: Form = "masked", dropout: float = 0) -> Base:
-    """`form` is the head that the model comes with: none, a masked LM's or a causal LM's."""
+    """`form` is the head that the model comes with: none, a masked or causal LM's, or a decoder."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     path = locate(name)

@@ -23,13 +23,19 @@ class Options(BaseModel):
     )
     resume: bool = Field(default=False, description="Go on with the interrupted run of this same command.")
     epochs: float | None = Field(default=None, gt=0, description="Passes over the data, at most.")
+    steps: int | None = Field(default=None, ge=1, description="Optimiser steps, at most.")
     learning_rate: float = Field(default=2e-4, gt=0, description="The peak rate.")
     warmup_steps: int | None = Field(default=None, ge=1, description="The step at which the rate peaks.")
     decay_steps: int | None = Field(
         default=None, ge=1, description="The step by which the rate has fallen. Default: the last."
     )
     final_rate: float = Field(default=0, ge=0, description="The rate that it falls to.")
+    weight_decay: float = Field(default=0.01, ge=0, description="AdamW's decay of the matrices.")
+    adam_epsilon: float = Field(default=1e-7, gt=0, description="AdamW's epsilon.")
     batch_tokens: int = Field(default=1024, ge=16, description="Tokens in a batch.")
+    batches_per_step: int | None = Field(
+        default=None, ge=1, description="Batches in an optimiser step, in all. Default: one for each process."
+    )
     dropout: float = Field(default=0, ge=0, lt=1, description="Dropout in the encoder.")
     adversarial: float = Field(
         default=0, ge=0, description="FGM: the size of the push on the embeddings. Doubles a step's time."
@@ -44,6 +50,7 @@ class Options(BaseModel):
     patience: int = Field(default=4, ge=1, description="Stop after this many dev scores below the best.")
     seed: int = Field(default=0, ge=0, lt=2**31, description="Seeds the dev split, the noise and the order.")
     device: Literal["auto", "cpu", "cuda"] = Field(default="auto", description="Where to train.")
+    fsdp: bool = Field(default=False, description="Under torchrun, shard the model among the processes.")
     threads: int | None = Field(default=None, ge=1, description="CPU threads to use. Default: all.")
 
     @model_validator(mode="after")

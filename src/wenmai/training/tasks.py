@@ -1,6 +1,7 @@
-"""The tasks that can be trained. Free of PyTorch until a run starts."""
+"""The jobs that train a model. Free of PyTorch until a run starts."""
 
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -9,36 +10,34 @@ from pydantic import ValidationError
 
 from wenmai.errors import InputError, needs_extra
 from wenmai.runtime.folder import describe
+from wenmai.tasks import MODELS
 from wenmai.text.files import StrPath
 from wenmai.training.options import Options
 
-# Each task's package also has run.train(files, options).
-OPTIONS = {
-    "classify": "wenmai.training.classify.options:ClassifyOptions",
-    "correct": "wenmai.training.correct.options:CorrectOptions",
-    "tag": "wenmai.training.tag.options:TagOptions",
-    "match": "wenmai.training.match.options:MatchOptions",
-}
+
+def check_task(task: str) -> str:
+    if task not in MODELS:
+        raise InputError(f"There is no task {task!r} to train. The tasks are: {', '.join(MODELS)}.")
+    return task
 
 
-def options_of(task: str) -> type[Options]:
-    if task not in OPTIONS:
-        raise InputError(f"There is no task {task!r} to train. The tasks are: {', '.join(OPTIONS)}.")
-    kind: type[Options] = resolve_name(OPTIONS[task])
+def options_of(job: str) -> type[Options]:
+    """`job` is a task, "pretrain" or "distill". Its package holds its options and run.train."""
+    kind: type[Options] = resolve_name(f"wenmai.training.{job}.options:{job.capitalize()}Options")
     return kind
 
 
-def parse_options(task: str, given: Mapping[str, Any]) -> Options:
+def parse_options(job: str, given: Mapping[str, Any]) -> Options:
     try:
-        return options_of(task).model_validate({name: v for name, v in given.items() if v is not None})
+        return options_of(job).model_validate({name: v for name, v in given.items() if v is not None})
     except ValidationError as error:
         raise InputError(f"Option {describe(error)}.") from error
 
 
-def run_task(task: str, files: Sequence[StrPath], given: Mapping[str, Any]) -> Path:
+def run_job(job: str, files: StrPath | Sequence[StrPath], given: Mapping[str, Any]) -> Path:
     """Train, and return the model's folder."""
-    options = parse_options(task, given)
+    options = parse_options(job, given)
     with needs_extra("train"):
-        train = resolve_name(f"wenmai.training.{task}.run:train")
-    train(files, options)
+        train = resolve_name(f"wenmai.training.{job}.run:train")
+    train([files] if isinstance(files, str | PathLike) else files, options)
     return options.out

@@ -1,0 +1,1 @@
+"""Teaching a small model from a larger one."""

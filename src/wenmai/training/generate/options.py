@@ -1,0 +1,5 @@
+from wenmai.training.options import Options
+
+
+class GenerateOptions(Options):
+    """Training a model that writes text."""

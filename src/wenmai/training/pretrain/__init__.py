@@ -1,0 +1,1 @@
+"""Pretraining a base on plain text."""
