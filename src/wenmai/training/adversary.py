@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from wenmai.errors import InputError
+from wenmai.training.sharding import whole
 
 
 @contextmanager
@@ -21,8 +22,8 @@ def pushed_embeddings(network: nn.Module, size: float) -> Iterator[None]:
     table, gradient = max(trained, key=lambda pair: pair[0].numel())
     kept = table.detach().clone()
     with torch.no_grad():
-        table.add_(gradient, alpha=size / max(float(gradient.norm()), 1e-12))
+        table.add_(gradient, alpha=size / max(float(whole(gradient.norm())), 1e-12))
     try:
         yield
     finally:
-        table.data.copy_(kept)
+        table.detach().copy_(kept)

@@ -1,5 +1,6 @@
 """The state of a run, in one safetensors file that is replaced whole, so a kill at any moment is safe."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +9,6 @@ from pydantic import BaseModel
 from torch import Tensor
 
 from wenmai.errors import InputError
-from wenmai.text.files import replacing
 
 Tensors = dict[str, Tensor]
 
@@ -25,6 +25,8 @@ class LogRow(BaseModel):
 
 class State(BaseModel):
     fingerprint: str  # of the data and options, so that only the same run resumes
+    batches_per_step: int = 1
+    steps_an_epoch: float = 1
     step: int = 0
     epoch: int = 0
     batch: int = 0  # within the epoch
@@ -42,10 +44,22 @@ def checkpoint_path(out: Path) -> Path:
 
 
 def save_checkpoint(path: Path, state: State, groups: Mapping[str, Tensors]) -> None:
-    tensors = {f"{group}/{name}": tensor for group, named in groups.items() for name, tensor in named.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(safetensors.torch.save(tensors, {"state": state.model_dump_json()}))
+    tensors = {
+        f"{group}/{name}": tensor.contiguous()
+        for group, named in groups.items()
+        for name, tensor in named.items()
+    }
+    draft = path.with_name(".checkpoint.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # By its name, as a large model's state has no room to be in memory a second time.
+        safetensors.torch.save_file(tensors, draft, {"state": state.model_dump_json()})
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except (OSError, safetensors.SafetensorError) as error:
+        draft.unlink(missing_ok=True)
+        raise InputError(f"{path}: can't write it ({error}). Make room, and add --resume.") from error
 
 
 def load_checkpoint(path: Path) -> tuple[State, dict[str, Tensors]]:
@@ -61,7 +75,7 @@ def load_checkpoint(path: Path) -> tuple[State, dict[str, Tensors]]:
 
 
 def remove_checkpoint(path: Path) -> None:
-    for file in [path, *path.parent.glob(".wenmai-*.tmp")]:  # a kill leaves its half-written file
+    for file in [path, *path.parent.glob(".*tmp*")]:  # a kill leaves its half-written file
         file.unlink(missing_ok=True)
     if path.parent.is_dir() and not any(path.parent.iterdir()):
         path.parent.rmdir()

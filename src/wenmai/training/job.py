@@ -19,6 +19,7 @@ from wenmai.training.checkpoint import checkpoint_path, remove_checkpoint
 from wenmai.training.loop import Data, Run
 from wenmai.training.machine import prepare_machine
 from wenmai.training.options import Options
+from wenmai.training.processes import on_main
 from wenmai.training.progress import say
 from wenmai.training.report import report_files
 
@@ -32,13 +33,13 @@ def network_files(network: nn.Module, graph: bytes, tokens: Tokens) -> dict[str,
 
 
 def save_model(out: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-    if previous := write_folder(out, manifest, files):
+    if previous := on_main(lambda: write_folder(out, manifest, files)):
         say(f"The model that was there is now {previous}")
 
 
 def _recipe(options: Options) -> dict[str, Any]:
     """The options that decide the result, with no path of this machine."""
-    recipe = options.model_dump(exclude={"out", "dev", "resume", "device", "threads"})
+    recipe = options.model_dump(exclude={"out", "dev", "resume", "device", "threads", "fsdp"})
 
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -55,12 +56,12 @@ class Job:
         self.run: Run | None = None
         if not files:
             raise InputError("Give at least one training file.")
-        check_destination(options.out)
-        if self._checkpoint.exists() and not options.resume:
+        prepare_machine(options.device, options.threads)
+        on_main(lambda: check_destination(options.out))
+        if on_main(self._checkpoint.exists) and not options.resume:
             raise InputError(
                 f"{self._checkpoint.parent}: holds an unfinished run. Add --resume, or delete it."
             )
-        prepare_machine(options.device, options.threads)
         torch.manual_seed(options.seed)
 
     def is_finished(self, examples: object) -> bool:
@@ -101,4 +102,4 @@ class Job:
         }
         report = report_files(self.run.state.log, metric) if self.run else {}
         save_model(self.options.out, manifest.model_copy(update={"training": training}), {**files, **report})
-        remove_checkpoint(self._checkpoint)
+        on_main(lambda: remove_checkpoint(self._checkpoint))

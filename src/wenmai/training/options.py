@@ -1,7 +1,7 @@
 """The options that all tasks share. Free of PyTorch, so a wrong one is refused at once."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -10,6 +10,7 @@ class Options(BaseModel):
     """Each field is a keyword of `wenmai.train` and an option of `wenmai train`, with its help."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    closing_seconds: ClassVar[float] = 35  # kept back from --minutes, for exporting and saving
 
     out: Path = Field(description="The model folder to write. A model already there is moved aside.")
     dev: Path | None = Field(

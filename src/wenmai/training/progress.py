@@ -8,18 +8,20 @@ from rich.progress import Progress
 
 from wenmai.text.terminal import without_controls
 from wenmai.training.checkpoint import LogRow
+from wenmai.training.processes import is_main
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 def say(message: str) -> None:
-    _console.print(without_controls(message))  # it may quote a label or a column's name
+    if is_main():
+        _console.print(without_controls(message))  # it may quote a label or a column's name
 
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, LogRow], None]]:
     """A bar on a terminal, and everywhere a line for each new dev score."""
-    with Progress(console=_console, transient=True, disable=not _console.is_terminal) as bar:
+    with Progress(console=_console, transient=True, disable=not (_console.is_terminal and is_main())) as bar:
         task, announced = bar.add_task("Training", total=1), set()
 
         def show(done: float, row: LogRow) -> None:

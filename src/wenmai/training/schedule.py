@@ -1,11 +1,11 @@
 """How far a run has got, by epochs or by the clock, and what follows from that."""
 
 from collections.abc import Sequence
+from math import inf
 
 from wenmai.training.options import Options
 
 _WARM_UP = 0.05
-_EXPORT_SECONDS = 35  # kept back from --minutes, with the time to score the last weights and their export
 _MOST_EPOCHS = 30
 
 
@@ -21,16 +21,19 @@ def learning_rate(options: Options, done: float, step: int) -> float:
 
 
 class Schedule:
-    def __init__(self, options: Options, *, steps_an_epoch: int, evaluation_seconds: float = 0) -> None:
+    def __init__(self, options: Options, *, steps_an_epoch: float, evaluation_seconds: float = 0) -> None:
         self._patience, self._evaluations = options.patience, options.evaluations
         unbudgeted = min(max(3, 300 / steps_an_epoch), _MOST_EPOCHS)
-        self._epochs = options.epochs or (_MOST_EPOCHS if options.minutes else unbudgeted)
-        budget = 60 * options.minutes if options.minutes else float("inf")
-        self._seconds = max(budget - _EXPORT_SECONDS - 2 * evaluation_seconds, budget / 2)
+        self._steps = options.steps or inf
+        self._epochs = options.epochs or (
+            inf if options.steps else _MOST_EPOCHS if options.minutes else unbudgeted
+        )
+        budget = 60 * options.minutes if options.minutes else inf
+        self._seconds = max(budget - options.closing_seconds - 2 * evaluation_seconds, budget / 2)
 
-    def progress(self, epochs: float, seconds: float) -> float:
+    def progress(self, epochs: float, seconds: float, steps: int = 0) -> float:
         """From 0 to 1."""
-        return min(max(epochs / self._epochs, seconds / self._seconds), 1)
+        return min(max(epochs / self._epochs, seconds / self._seconds, steps / self._steps), 1)
 
     def evaluates_between(self, before: float, after: float) -> bool:
         return int(before * self._evaluations) < int(after * self._evaluations)
