@@ -172,7 +172,7 @@ class Run:
                 if evaluates or state.step % _LOG_STEPS == 0:
                     self._log(rate, losses, score)
                 unsaved = score is not None and not on_main(self._path.exists)
-                if unsaved or state.seconds > self._next_save:
+                if done < 1 and (unsaved or state.seconds > self._next_save):
                     self._save()
                 show(done, state.log[-1])
         restore(self._network, self._best)

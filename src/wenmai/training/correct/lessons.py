@@ -32,7 +32,7 @@ def _simplified(text: str) -> str:
     return to_simplified(passable(text)) if traditional_lead(text) > 0 else text
 
 
-def _labels(source: str, target: str) -> dict[int, str]:
+def labels_of(source: str, target: str) -> dict[int, str]:
     return {start: GAP if start == end else new or DELETE for start, end, new in changes(source, target)}
 
 
@@ -86,7 +86,7 @@ class Course:
         self._tokens, self._mask, self._simulate, self._rehearse = tokens, mask, simulate, rehearse
         pairs = [Pair(*map(_simplified, pair)) for pair in examples.pairs]
         self._real = [
-            lesson for source, target in pairs for lesson in _lessons(source, _labels(source, target))
+            lesson for source, target in pairs for lesson in _lessons(source, labels_of(source, target))
         ]
         self._corrected = [lesson for _, target in pairs for lesson in _lessons(target)]
         self._clean = [lesson for text in examples.clean for lesson in _lessons(_simplified(text))]
@@ -136,4 +136,4 @@ class Course:
             return lesson.text, lesson.labels
         typed = mistyped(lesson.text, self._typist, random)
         typed = typed if len(typed) <= LONGEST_WINDOW else lesson.text  # doubled characters may not fit
-        return typed, _labels(typed, lesson.text)
+        return typed, labels_of(typed, lesson.text)
