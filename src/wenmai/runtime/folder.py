@@ -1,5 +1,6 @@
 """The model folder: finding one, checking it, and writing one so that it is whole or absent."""
 
+import glob
 import hashlib
 import json
 import os
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from wenmai.errors import InputError, ModelError
+from wenmai.runtime import vetting
 from wenmai.text.files import StrPath
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ Shape = TypeVar("Shape", bound=BaseModel)
 
 FORMAT = 1
 MANIFEST = "wenmai.json"
+BASE_RECORD = "wenmai-base.json"  # marks a Transformers checkpoint that Wenmai trained
 BUNDLED = Path(__file__).parents[1] / "models"
 ENCODER_PREFIX = "encoder-"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -58,33 +61,52 @@ class ModelFolder:
     name: str
     manifest: Manifest
 
+    @property
+    def is_bundled(self) -> bool:
+        return _is_bundled(self.path)
+
     def damaged(self, fault: str) -> ModelError:
         return _damaged(self.path, fault)
 
     def read(self, file: str) -> bytes:
         """One of the folder's files, exactly as it was saved."""
         try:
-            data = (self.path / file).read_bytes()
+            data = _read(self.path, file)
         except OSError as error:
             raise self.damaged(f"{file}: {error.strerror}") from error
         if hashlib.sha256(data).hexdigest() != self.manifest.sha256.get(file):
             raise self.damaged(f"{file} is not the file that was saved")
         return data
 
-    def settings(self, shape: type[Shape]) -> Shape:
+    def settings(self, shape: type[Shape], part: Mapping[str, Any] | None = None) -> Shape:
+        """The manifest's settings, or a `part` of them, as a `shape`."""
         try:
-            return shape.model_validate(self.manifest.settings)
+            settings = shape.model_validate(self.manifest.settings if part is None else part)
         except ValidationError as error:
             raise self.damaged(describe(error)) from error
+        vetting.check_numbers(settings.model_dump(), self.path / MANIFEST)
+        return settings
 
     def graph(self, name: str = "main", *, threads: int | None, device: str) -> "OnnxGraph":
         from wenmai.runtime.graph import OnnxGraph
 
         if name not in self.manifest.graphs:
             raise self.damaged(f"it names no {name} graph")
-        return OnnxGraph(
-            self.read(self.manifest.graphs[name]), str(self.path), threads=threads, device=device
-        )
+        graph = self.read(file := self.manifest.graphs[name])
+        if not self.is_bundled:
+            vetting.check_graph(graph, self.path / file)
+        return OnnxGraph(graph, str(self.path), threads=threads, device=device)
+
+
+def _is_bundled(folder: Path) -> bool:
+    """Those are trusted as the code is, and some installers link their files from elsewhere."""
+    return folder.parent == BUNDLED
+
+
+def _read(folder: Path, file: str) -> bytes:
+    if not _is_bundled(folder):
+        vetting.check_file(folder / file, folder)
+    return (folder / file).read_bytes()
 
 
 def _damaged(path: Path, fault: str) -> ModelError:
@@ -103,7 +125,17 @@ def bundled_models() -> list[str]:
 
 
 def locate(name: StrPath, *, revision: str | None = None) -> Path:
-    """The folder of a bundled name, a path or a Hub repository, looked for in that order."""
+    """The folder of a bundled name, a path or a Hub repository, looked for in that order.
+
+    One that holds a Transformers checkpoint is then safe to give to Transformers.
+    """
+    folder = _find(name, revision)
+    if os.path.lexists(folder / "config.json"):
+        vetting.check_checkpoint(folder)
+    return folder
+
+
+def _find(name: StrPath, revision: str | None) -> Path:
     path = Path(name).expanduser()
     if isinstance(name, str) and name in {folder.name for folder in BUNDLED.iterdir()}:
         return BUNDLED / name
@@ -135,7 +167,7 @@ def _download(repository: str, revision: str | None) -> Path:
 def open_folder(name: StrPath, *, revision: str | None = None) -> ModelFolder:
     path = locate(name, revision=revision)
     try:
-        fields = json.loads((path / MANIFEST).read_bytes())
+        fields = json.loads(_read(path, MANIFEST))
         if isinstance(fields, dict) and isinstance(fields.get("format"), int) and fields["format"] > FORMAT:
             raise ModelError(f"{path}: a newer Wenmai saved this model (format {fields['format']}). Upgrade.")
         manifest = Manifest.model_validate(fields)
@@ -148,25 +180,68 @@ def open_folder(name: StrPath, *, revision: str | None = None) -> ModelFolder:
         raise _damaged(path, f"{MANIFEST}: {describe(error)}") from error
     except (OSError, ValueError, RecursionError) as error:
         raise _damaged(path, f"{MANIFEST}: {error}") from error
+    vetting.check_counts(manifest.architecture, path / MANIFEST)
     return ModelFolder(path, Path(name).resolve().name, manifest)
+
+
+def _holds_a_model(path: Path) -> bool:
+    return (path / MANIFEST).exists() or (path / BASE_RECORD).exists()
 
 
 def check_destination(path: Path) -> None:
     """Refuse a place that holds anything but a model, or where nothing can be written."""
-    if path.exists() and not (path / MANIFEST).exists() and (path.is_file() or any(path.iterdir())):
+    if path.exists() and not _holds_a_model(path) and (not path.is_dir() or any(path.iterdir())):
         raise InputError(f"{path}: exists and is not a Wenmai model. Choose another --out.")
+    if os.path.ismount(path.resolve()):
+        raise InputError(f"{path}: is a mount point, which can't be replaced. Give --out a folder inside it.")
     nearest = next(parent for parent in path.resolve().parents if parent.exists())
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise InputError(f"{path}: can't write in {nearest}. Choose another --out.")
 
 
+def _swap_in(draft: Path, path: Path) -> Path | None:
+    if not _holds_a_model(path):
+        if path.exists():
+            path.rmdir()
+        draft.rename(path)
+        return None
+    places = (path.with_name(f"{path.name}.previous-{number}") for number in count(1))
+    previous = path.rename(next(place for place in places if not os.path.lexists(place)))
+    try:
+        draft.rename(path)
+    except BaseException:  # Ctrl+C too
+        if not path.exists():
+            previous.rename(path)
+        raise
+    return previous
+
+
+def write_whole(path: Path, files: Mapping[str, bytes]) -> Path | None:
+    """Save a folder. A model that was at `path` moves aside, and its new place is returned."""
+    check_destination(path)
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}-{uuid.uuid4().hex[:12]}.tmp")
+    try:
+        for killed in path.parent.glob(f".{glob.escape(path.name)}-{'[0-9a-f]' * 12}.tmp"):
+            shutil.rmtree(killed, ignore_errors=True)
+        draft.mkdir(parents=True)
+        for name, data in files.items():
+            with (draft / name).open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+        return _swap_in(draft, path)
+    except OSError as error:
+        raise InputError(f"{path}: can't save the model: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def write_folder(path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> Path | None:
-    """Save a model. One that was at `path` moves aside, and its new place is returned.
+    """`write_whole`, with the manifest.
 
     The graphs, featuriser and weights get checksums, as does any other file that `manifest.sha256` names.
     """
-    check_destination(path)
-    path = path.resolve()
     used = [
         *manifest.graphs.values(),
         *filter(None, [manifest.featuriser.file, manifest.weights]),
@@ -174,22 +249,4 @@ def write_folder(path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> 
     ]
     sums = {name: hashlib.sha256(files[name]).hexdigest() for name in used}
     description = manifest.model_copy(update={"sha256": sums}).model_dump_json(indent=2) + "\n"
-    draft, previous = path.with_name(f".{path.name}-{uuid.uuid4().hex[:12]}.tmp"), None
-    try:
-        draft.mkdir(parents=True)
-        for name, data in {**files, MANIFEST: description.encode()}.items():
-            with (draft / name).open("wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        if (path / MANIFEST).exists():
-            places = (path.with_name(f"{path.name}.previous-{number}") for number in count(1))
-            previous = path.rename(next(place for place in places if not place.exists()))
-        elif path.exists():
-            path.rmdir()
-        draft.rename(path)
-    except OSError as error:
-        raise InputError(f"{path}: can't save the model: {error.strerror}.") from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-    return previous
+    return write_whole(path, {**files, MANIFEST: description.encode()})

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from wenmai.data.columns import Columns
-from wenmai.errors import InputError
+from wenmai.errors import InputError, WenmaiError
 from wenmai.runtime.batching import chunks
 from wenmai.text.files import StrPath
 
@@ -16,6 +16,7 @@ Input = TypeVar("Input")
 Result = TypeVar("Result")
 
 CHUNK_CHARACTERS = 30_000  # enough to sort into batches of like length, and about a second of work
+_TRIAL = "今天新情很好。"
 
 
 class Report(Protocol):
@@ -39,6 +40,21 @@ class Model(ABC, Generic[Input, Result]):
     @classmethod
     def of(cls, folder: "ModelFolder", *, threads: int | None, device: str) -> Self:
         raise NotImplementedError
+
+    @classmethod
+    def opened(cls, folder: "ModelFolder", *, threads: int | None, device: str) -> Self:
+        """`of`, and one prediction, so that a folder whose files don't fit each other is refused at once."""
+        if folder.is_bundled:
+            return cls.of(folder, threads=threads, device=device)
+        try:
+            model = cls.of(folder, threads=threads, device=device)
+            trial: Any = _TRIAL if cls.input_type is str else (_TRIAL, _TRIAL)
+            model.predict([trial])
+        except (WenmaiError, ImportError, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in the tokenizer's Rust is no Exception
+            raise folder.damaged(f"a trial run gave {type(error).__name__}") from error
+        return model
 
     def read_examples(self, file: StrPath, columns: Columns) -> Sequence[Any]:
         """A labelled file, as `evaluate` takes it."""

@@ -32,7 +32,7 @@ def load(
     if folder.manifest.task not in MODELS:
         raise ModelError(f"{folder.path}: this Wenmai has no task {folder.manifest.task!r}. Upgrade it.")
     kind: type[Model[Any, Any]] = resolve_name(MODELS[folder.manifest.task])
-    return kind.of(folder, threads=threads, device=device)
+    return kind.opened(folder, threads=threads, device=device)
 
 
 def load_for(task: str, name: StrPath, *, threads: int | None = None) -> Any:
