@@ -1,11 +1,12 @@
 """What training starts from: a Wenmai folder or a Transformers checkpoint, never its code or pickles."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import safetensors.torch
+import torch
 import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
@@ -15,6 +16,7 @@ from transformers import (
     AutoModel,
     AutoModelForCausalLM,
     AutoModelForMaskedLM,
+    AutoModelForPreTraining,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
 )
@@ -25,16 +27,18 @@ from wenmai.runtime.tokens import Tokens
 from wenmai.text.files import StrPath
 from wenmai.training.export.graph import dequantise
 
-Form = Literal["bare", "masked", "causal", "seq2seq"]
+Form = Literal["bare", "masked", "causal", "pretraining", "seq2seq"]
 
 _LOADERS: dict[Form, Any] = {
     "bare": AutoModel,
     "masked": AutoModelForMaskedLM,
     "causal": AutoModelForCausalLM,
+    "pretraining": AutoModelForPreTraining,
     "seq2seq": AutoModelForSeq2SeqLM,
 }
 _ATTENTION = "eager"  # on a CPU, at sentence length, five times as fast as the flash kernel's backward pass
-_NO_HEAD = ".transform."  # a masked LM can do without these weights, as its output layer is its embeddings
+_SPARE_PARAMETERS = 10**7
+_HEADS = [["cls"], ["lm_head"], ["predictions"], ["generator_predictions", "generator_lm_head"]]
 # A graph stores a masked LM's tied table once, and may do so under the second of these names.
 _TIED_INPUT, _TIED_OUTPUT = "embeddings.word_embeddings.weight", "cls.predictions.decoder.weight"
 
@@ -59,6 +63,13 @@ class Base:
         described: dict[str, Any] = self.model.config.to_diff_dict()
         return described
 
+    def head(self) -> nn.Module:
+        """From states to a logit for each token."""
+        for names in _HEADS:
+            if all(hasattr(self.model, name) for name in names):
+                return nn.Sequential(*(getattr(self.model, name) for name in names))
+        raise ModelError(f"Wenmai can't use a {self.model.config.model_type}'s language-model head.")
+
     def vectors(self) -> Tensor:
         """A copy of the token embeddings: [tokens, width]."""
         table: Tensor = self.model.get_input_embeddings().weight.detach().clone()
@@ -80,42 +91,73 @@ def restore(module: nn.Module, weights: Mapping[str, Tensor], prefix: str = "") 
     return [name for name, parameter in module.named_parameters() if parameter not in loaded]
 
 
-def _without_pooler(model: Any) -> Any:
-    if hasattr(model.base_model, "pooler"):  # no head reads it, and many checkpoints lack it
+def _without_pooler(model: Any, form: Form) -> Any:
+    # No task's head reads it, and many checkpoints lack it.
+    if hasattr(model.base_model, "pooler") and form != "pretraining":
         model.base_model.pooler = None
     return model
 
 
-def _build(described: Mapping[str, Any], form: Form, folder: ModelFolder) -> Any:
-    if "model_type" not in described:
-        raise ModelError(f"{folder.name}: it holds no Transformer to start from. Choose another --base.")
+def _has_head(missing: Iterable[str]) -> bool:
+    return not any(name.endswith(".weight") and "pooler" not in name for name in missing)
+
+
+def _in_form(config: Any, form: Form, name: str) -> Any:
+    """An encoder that is to predict the next token must not see it."""
+    if form == "masked" and is_causal(config):
+        raise ModelError(f"{name}: it is a causal model, and can't be used as a masked one.")
+    if form == "causal" and hasattr(config, "is_decoder"):
+        config.is_decoder = True
+    return config
+
+
+def is_causal(config: Any) -> bool:
+    return bool(getattr(config, "is_decoder", False)) or config.model_type == "gpt2"
+
+
+def new_model(config: Any, form: Form) -> Any:
+    """With random weights."""
+    return _without_pooler(_LOADERS[form].from_config(config, attn_implementation=_ATTENTION), form)
+
+
+def _build(described: Mapping[str, Any], form: Form, folder: ModelFolder, stored: int) -> Any:
+    """`stored` is the count of the folder's weights."""
     try:
         kind = CONFIG_MAPPING[described["model_type"]]
         # Only its own fields: others, such as a kernel's name, would have Transformers fetch code.
         known = kind().to_diff_dict()
         config = kind.from_dict({name: value for name, value in described.items() if name in known})
-        return _without_pooler(_LOADERS[form].from_config(config, attn_implementation=_ATTENTION))
-    except (KeyError, TypeError, ValueError) as error:
+        with torch.device("meta"):
+            wanted = new_model(config, "bare").num_parameters()
+        if wanted > 2 * stored + _SPARE_PARAMETERS:
+            raise folder.damaged("its encoder is larger than its weights")
+        return new_model(_in_form(config, form, folder.name), form)
+    except ModelError:
+        raise
+    except Exception as error:  # Transformers raises errors of many kinds for a wrong setting
         raise ModelError(f"{folder.name}: its encoder can't be built as a {form} model.") from error
 
 
 def _from_folder(folder: ModelFolder, form: Form) -> Base:
     manifest = folder.manifest
-    model = _build(manifest.architecture.get("encoder", {}), form, folder)
-    if manifest.weights:
-        weights = safetensors.torch.load(folder.read(manifest.weights))
-    else:
-        weights = dequantise(folder.read(manifest.graphs["main"]))
+    if "model_type" not in (described := manifest.architecture.get("encoder", {})):
+        raise ModelError(f"{folder.name}: it holds no Transformer to start from. Choose another --base.")
+    stored = folder.read(manifest.weights or manifest.graphs.get("main", "model.onnx"))
+    try:
+        weights = safetensors.torch.load(stored) if manifest.weights else dequantise(stored)
+    except Exception as error:  # from safetensors, protobuf or PyTorch
+        raise folder.damaged("its weights can't be read") from error
+    model = _build(described, form, folder, sum(weight.numel() for weight in weights.values()))
     # Each task's network holds the Transformers model at a place of its own.
-    last = [name for name, _ in model.base_model.named_parameters()][-1]
+    last = [name for name, _ in model.base_model.named_parameters() if "pooler" not in name][-1]
     prefix = next((name.removesuffix(last) for name in weights if name.endswith(last)), "")
     outer = prefix.removesuffix(f"{model.base_model_prefix}.")
     if outer + _TIED_OUTPUT in weights:
         weights.setdefault(prefix + _TIED_INPUT, weights[outer + _TIED_OUTPUT])
     headless = restore(model, weights, outer)
-    if lost := restore(model.base_model, weights, prefix):
+    if lost := [name for name in restore(model.base_model, weights, prefix) if "pooler" not in name]:
         raise folder.damaged(f"it has no weight {lost[0]}")
-    return Base(model, Tokens.of(folder), not any(_NO_HEAD in name for name in headless), folder, weights)
+    return Base(model, Tokens.of(folder), _has_head(headless), folder, weights)
 
 
 def _from_checkpoint(path: str, name: str, form: Form) -> Base:
@@ -127,6 +169,7 @@ def _from_checkpoint(path: str, name: str, form: Form) -> Base:
             raise ModelError(f"{name}: a {config.model_type} can't be used as a {form} model here.")
         model, loading = _LOADERS[form].from_pretrained(
             path,
+            config=_in_form(config, form, name),
             trust_remote_code=False,
             use_safetensors=True,
             dtype="float32",
@@ -134,21 +177,28 @@ def _from_checkpoint(path: str, name: str, form: Form) -> Base:
             output_loading_info=True,
         )
         tokenizer = AutoTokenizer.from_pretrained(path, trust_remote_code=False).backend_tokenizer
-    except (OSError, ValueError, RuntimeError, AttributeError, safetensors.SafetensorError) as error:
+    except ModelError:
+        raise
+    except Exception as error:  # as in _build
         raise ModelError(
             f"{name}: not a checkpoint with config.json, a tokenizer and model.safetensors "
-            f"(pickled .bin weights are never read): {str(error).splitlines()[0]}"
+            f"(pickled .bin weights are never read): {(str(error) or repr(error)).splitlines()[0]}"
         ) from error
     missing = sorted(loading["missing_keys"])
     inside = "" if model.base_model is model else f"{model.base_model_prefix}."
     if lost := [key for key in missing if key.startswith(inside) and "pooler" not in key]:
         raise ModelError(f"{name}: the checkpoint has no weight {lost[0]}.")
-    has_head = not any(_NO_HEAD in key for key in missing)
-    return Base(_without_pooler(model), Tokens(tokenizer.to_str()), has_head)
+    return Base(_without_pooler(model, form), Tokens(tokenizer.to_str()), _has_head(missing))
+
+
+def set_dropout(model: nn.Module, dropout: float) -> None:
+    for layer in model.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = dropout
 
 
 def load_base(name: StrPath, *, form: Form = "masked", dropout: float = 0) -> Base:
-    """`form` is the head that the model comes with: none, a masked or causal LM's, or a decoder."""
+    """`form` is the head that the model comes with: none, an LM's, its family's own, or a decoder."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     path = locate(name)
@@ -157,7 +207,5 @@ def load_base(name: StrPath, *, form: Form = "masked", dropout: float = 0) -> Ba
         if (path / MANIFEST).exists()
         else _from_checkpoint(str(path), os.fspath(name), form)
     )
-    for layer in base.model.modules():
-        if isinstance(layer, nn.Dropout):
-            layer.p = dropout
+    set_dropout(base.model, dropout)
     return base

@@ -1,6 +1,7 @@
 """What every task's run does around the loop: guard the destination, resume, and save."""
 
 import hashlib
+import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -11,7 +12,15 @@ import torch
 from torch import nn
 
 from wenmai.errors import InputError
-from wenmai.runtime.folder import MANIFEST, Manifest, check_destination, open_folder, write_folder
+from wenmai.runtime.folder import (
+    BASE_RECORD,
+    MANIFEST,
+    Manifest,
+    check_destination,
+    open_folder,
+    write_folder,
+    write_whole,
+)
 from wenmai.runtime.tokens import Tokens
 from wenmai.text.files import StrPath
 from wenmai.training.bases import weights_of
@@ -32,21 +41,35 @@ def network_files(network: nn.Module, graph: bytes, tokens: Tokens) -> dict[str,
     return {GRAPH: graph, WEIGHTS: weights, TOKENIZER: tokens.definition.encode()}
 
 
-def save_model(out: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
-    if previous := on_main(lambda: write_folder(out, manifest, files)):
+def _write(writing: Callable[[], Path | None]) -> None:
+    if previous := on_main(writing):
         say(f"The model that was there is now {previous}")
+
+
+def save_model(out: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
+    _write(lambda: write_folder(out, manifest, files))
+
+
+def _saved_fingerprint(out: Path) -> object:
+    if (out / MANIFEST).exists():
+        return open_folder(out).manifest.training.get("fingerprint")
+    try:
+        return json.loads((out / BASE_RECORD).read_bytes())["fingerprint"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _recipe(options: Options) -> dict[str, Any]:
     """The options that decide the result, with no path of this machine."""
-    recipe = options.model_dump(exclude={"out", "dev", "resume", "device", "threads", "fsdp"})
+    recipe = options.model_dump(exclude={"out", "dev", "resume", "device", "threads", "fsdp", "shards"})
 
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple):
             return [plain(each) for each in value]
         return value.name if isinstance(value, Path) else value
 
-    return {name: plain(value) for name, value in recipe.items()} | {"base": Path(options.base).name}
+    models = {name: Path(recipe[name]).name for name in ("base", "vocabulary") if name in recipe}
+    return {name: plain(value) for name, value in recipe.items()} | models
 
 
 class Job:
@@ -71,8 +94,7 @@ class Job:
         finished = (
             self.options.resume
             and not self._checkpoint.exists()
-            and (out / MANIFEST).exists()
-            and open_folder(out).manifest.training.get("fingerprint") == self._fingerprint
+            and _saved_fingerprint(out) == self._fingerprint
         )
         if finished:
             say(f"{out} is already finished")
@@ -92,14 +114,33 @@ class Job:
         )
         self.run.train()
 
-    def save(self, manifest: Manifest, files: Mapping[str, bytes], *, metric: str) -> None:
-        """Write the folder, with the record of the run. `metric` names the dev score."""
-        training = _recipe(self.options) | {
+    def _record(self, training: Mapping[str, Any]) -> dict[str, Any]:
+        return _recipe(self.options) | {
             "files": [Path(file).name for file in self._files],
             "fingerprint": self._fingerprint,
             **(self.run.summary() if self.run else {}),
-            **manifest.training,
+            **training,
         }
-        report = report_files(self.run.state.log, metric) if self.run else {}
-        save_model(self.options.out, manifest.model_copy(update={"training": training}), {**files, **report})
+
+    def _report(self, metric: str, baseline: float | None = None) -> dict[str, bytes]:
+        return report_files(self.run.state.log, metric, baseline) if self.run else {}
+
+    def save(self, manifest: Manifest, files: Mapping[str, bytes], *, metric: str) -> None:
+        """Write the folder, with the record of the run. `metric` names the dev score."""
+        recorded = manifest.model_copy(update={"training": self._record(manifest.training)})
+        save_model(self.options.out, recorded, {**files, **self._report(metric)})
+        on_main(lambda: remove_checkpoint(self._checkpoint))
+
+    def save_base(
+        self,
+        files: Mapping[str, bytes],
+        *,
+        training: Mapping[str, Any],
+        metric: str,
+        baseline: float | None = None,
+    ) -> None:
+        """`save` for a Transformers checkpoint, which has a record in place of a manifest."""
+        record = json.dumps(self._record(training), indent=2, ensure_ascii=False) + "\n"
+        every = {**files, **self._report(metric, baseline), BASE_RECORD: record.encode(errors="replace")}
+        _write(lambda: write_whole(self.options.out, every))
         on_main(lambda: remove_checkpoint(self._checkpoint))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from wenmai.errors import InputError
-from wenmai.training.bases import Base
+from wenmai.training.bases import Base, is_causal
 from wenmai.training.encoders import Encoder
 from wenmai.training.encoders.layers import real_places
 from wenmai.training.encoders.pooling import Pooling
@@ -42,7 +43,9 @@ class Transformer(Encoder):
         super().__init__()
         self.base, config = base.model.base_model, base.model.config
         self.width, self.longest = config.hidden_size, _longest_row(self.base)
-        self.class_token: Pooling = "last" if config.model_type == "xlnet" else "first"
+        self._causal = is_causal(config)
+        self.class_token: Pooling = "last" if config.model_type == "xlnet" or self._causal else "first"
+        self._keywords = {"use_cache": False} if self._causal else {}
         self._has_segments = getattr(config, "type_vocab_size", 0) > 1 or config.model_type == "xlnet"
         if config.model_type == "xlnet":
             config.use_mems_eval = config.use_mems_train = False
@@ -71,9 +74,13 @@ class Transformer(Encoder):
         """`marks` are added to the tokens' embeddings."""
         mask = real_places(ids, lengths).float()
         if self.base.config.model_type in _ADDITIVE_MASK:
-            mask = (mask[:, None, None] - 1) * 1e4
+            mask = mask[:, None, None]
+            if self._causal:  # Transformers takes a ready mask as it is
+                places = torch.arange(ids.shape[1], device=ids.device)
+                mask = mask * (places <= places[:, None])
+            mask = (mask - 1) * 1e4
         pair = {"token_type_ids": segments} if segments is not None and self._has_segments else {}
         embed = self.base.get_input_embeddings()
         tokens = {"input_ids": ids} if marks is None else {"inputs_embeds": embed(ids) + marks}
-        states: Tensor = self.base(**tokens, attention_mask=mask, **pair)[0]
+        states: Tensor = self.base(**tokens, attention_mask=mask, **pair, **self._keywords)[0]
         return states

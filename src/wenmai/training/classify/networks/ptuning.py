@@ -16,8 +16,6 @@ from wenmai.training.classify.networks import Network
 from wenmai.training.encoders.layers import real_places
 from wenmai.training.encoders.transformer import Transformer
 
-_HEADS = [["cls"], ["lm_head"], ["predictions"], ["generator_predictions", "generator_lm_head"]]
-
 
 class Prompt(NamedTuple):
     """Places in a row. A negative one counts from the row's end."""
@@ -33,15 +31,6 @@ def at_places(places: Tensor, ids: Tensor, lengths: Tensor) -> Tensor:
     return (counted[..., None] == torch.arange(ids.shape[1], device=ids.device)).float()
 
 
-def _head_of(base: Base) -> nn.Module:
-    for names in _HEADS:
-        if all(hasattr(base.model, name) for name in names):
-            if not base.has_head:
-                break
-            return nn.Sequential(*(getattr(base.model, name) for name in names))
-    raise ModelError("ptuning needs a trained language-model head, and this --base has none. Give another.")
-
-
 class Prompted(Network):
     """A trained token's vector is that of the token that holds its place, plus its row of `prompts`."""
 
@@ -50,7 +39,9 @@ class Prompted(Network):
 
     def __init__(self, base: Base, encoder: Transformer, prompt: Prompt) -> None:
         super().__init__()
-        self.encoder, self.head = encoder, _head_of(base)
+        if not base.has_head:
+            raise ModelError("ptuning needs a trained language-model head, and this --base has none.")
+        self.encoder, self.head = encoder, base.head()
         self.prompts = nn.Parameter(torch.zeros(len(prompt.trained), base.vectors().shape[1]))
         self.register_buffer("trained", torch.tensor(prompt.trained, dtype=torch.long), persistent=False)
         self.register_buffer("words", torch.from_numpy(pad(prompt.words, -1)), persistent=False)

@@ -1,0 +1,130 @@
+"""Pretrain with each objective on one core, and train tasks on the results.
+
+    python benchmarks/pretrain_quality.py DATA_FOLDER WORK_FOLDER [RUN...]
+
+DATA_FOLDER holds corpus/ and data/. A run makes the bases that it needs, unless WORK_FOLDER has them.
+"""
+
+import argparse
+import json
+import resource
+import time
+from pathlib import Path
+from typing import Any
+
+from classify_quality import lines_of, saved, sentiment
+
+import wenmai
+from wenmai.data.tagged import read_tagged
+from wenmai.runtime.folder import BASE_RECORD, open_folder
+
+STEPS = {"mlm": 600, "sop": 900, "rtd": 700, "plm": 600, "causal": 400}
+UNTRAINED = {"steps": 1, "learning_rate": 1e-12, "evaluations": 1, "dev_tokens": 256}
+# The published recipe, with its schedule shortened to a few minutes.
+YIDU_RECIPE = {
+    "layers": 4,
+    "lstm": 128,
+    "head": "crf",
+    "dropout": 0.1,
+    "learning_rate": 1e-3,
+    "warmup_steps": 100,
+    "decay_steps": 500,
+    "final_rate": 1e-4,
+    "steps": 500,
+}
+
+
+class Runs:
+    def __init__(self, data: Path, work: Path) -> None:
+        self.data, self.work, self.corpus = data / "data", work, sorted((data / "corpus").glob("*.txt"))
+
+    def pretrained(self, name: str, files: Any, **options: Any) -> Path:
+        out, began = self.work / name, time.process_time()
+        if not out.exists():
+            usual = {"shards": self.work / "shards", "dev_tokens": 16_384, "threads": 1, "resume": True}
+            wenmai.pretrain(files, out=out, **usual | options)
+            record = json.loads((out / BASE_RECORD).read_bytes())
+            self.report(
+                name, began, f"{record['steps']} steps, {record['tokens']:,} tokens, {record['scores']}"
+            )
+        return out
+
+    def trained(self, name: str, task: str, files: Any, test: Path | None, **options: Any) -> None:
+        out, began = self.work / name, time.process_time()
+        wenmai.train(task, files, out=out, threads=1, resume=True, **{"evaluations": 1} | options)
+        scores = open_folder(out).manifest.scores
+        dev = {name: value for name, value in scores.get("dev", scores).items() if isinstance(value, float)}
+        self.report(name, began, f"dev {dev}")
+        if test:
+            print(wenmai.evaluate(wenmai.load(out, threads=1), test).table(), flush=True)
+
+    def report(self, name: str, began: float, figures: str) -> None:
+        print(f"{name}: {(time.process_time() - began) / 60:.1f} core-minutes, {figures}", flush=True)
+
+    def objective(self, name: str) -> Path:
+        return self.pretrained(name, self.corpus, objective=name, steps=STEPS[name], evaluations=6)
+
+    def with_and_without(self, name: str) -> list[Path]:
+        untrained = self.pretrained(f"{name}-untrained", self.corpus, objective=name, **UNTRAINED)
+        return [self.objective(name), untrained]
+
+    def yidu(self, base: str | Path, **options: Any) -> None:
+        train, dev, test = (self.data / f"tag/yidu_bio/yidu.{x}" for x in ("train", "validate", "submit"))
+        self.trained(
+            f"yidu-{Path(base).name}", "tag", train, test, dev=dev, base=base, adversarial=0, **options
+        )
+
+    def albert(self) -> None:
+        for base in self.with_and_without("sop"):
+            self.yidu(base, **YIDU_RECIPE)
+
+    def xlnet(self) -> None:
+        train, dev, test = (self.data / f"match/lcqmc/{part}.txt" for part in ("train", "dev", "test"))
+        for base in self.with_and_without("plm"):
+            self.trained(f"lcqmc-{base.name}", "match", [train, dev], test, base=base, arch="cross", epochs=1)
+
+    def domain(self) -> None:
+        records = read_tagged(self.data / "tag/yidu_bio/yidu.train")
+        text = saved(self.work / "yidu.txt", [record.text for record in records])
+        for base in (
+            self.pretrained("clinical", text, base="encoder-tiny", epochs=4, evaluations=4),
+            "encoder-tiny",
+        ):
+            self.yidu(base, epochs=2)
+
+    def reviews(self) -> Path:
+        """A causal model of the reviews that are in neither the valid nor the test file."""
+        [(_, _, options)] = sentiment(self.data / "classify", self.work)["sentiment-unlabeled"]
+        valid = lines_of(self.data / "classify/sentiment/sentiment.valid.data")
+        held = {line.rpartition("\t")[0].strip() for line in valid}
+        text = saved(
+            self.work / "reviews.txt", [x for x in lines_of(options["unlabeled"]) if x.strip() not in held]
+        )
+        short = {"steps": 600, "batch_tokens": 1024, "window": 128, "evaluations": 4, "dev_tokens": 4096}
+        return self.pretrained("reviews", text, objective="causal", base="encoder-small", **short)
+
+    def ptuning(self) -> None:
+        [(few, test, options)] = sentiment(self.data / "classify", self.work)["sentiment-ptuning"]
+        self.trained("ptuning", "classify", few, test, **options | {"base": self.reviews()})
+
+    def large(self) -> None:
+        one = {"batch_tokens": 512, "batches_per_step": 1, "steps": 2, "evaluations": 1, "dev_tokens": 256}
+        self.pretrained("large", self.corpus, preset="xlnet-large", **one)
+        print(f"Peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB")
+
+
+def main() -> None:
+    every = [*STEPS, "albert", "xlnet", "domain", "reviews", "ptuning", "large"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("names", nargs="*", help=f"default: {' '.join(every)}")
+    given = parser.parse_args()
+    given.work.mkdir(parents=True, exist_ok=True)
+    runs = Runs(given.data, given.work)
+    for name in given.names or every:
+        runs.objective(name) if name in STEPS else getattr(runs, name)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""First weights that spare a short run its slowest stage.
+
+From random weights, a masked model guesses by frequency alone until it has found out which tokens are
+neighbours, and on a CPU that takes most of a run. So two heads of each layer start out looking at them.
+"""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_OFFSETS = ((-1, 1), (-2, 2))  # the layers take turns
+_PEAK = 7  # the attention score of the neighbour
+_POSITIONS_SHARE = 1 / 3  # of an embedding's variance
+_MOST_WAVES = 16
+
+
+def _waves(places: Tensor, frequencies: Tensor) -> Tensor:
+    angles = places[..., None] * frequencies
+    return torch.cat([angles.sin(), angles.cos()], -1)
+
+
+def _set_positions(embeddings: Any, frequencies: Tensor, basis: Tensor) -> None:
+    words, positions = embeddings.word_embeddings.weight, embeddings.position_embeddings.weight
+    words -= words @ basis.T @ basis
+    embeddings.token_type_embeddings.weight *= 0.1
+    share = _POSITIONS_SHARE / (1 - _POSITIONS_SHARE) / len(frequencies)
+    waves = _waves(torch.arange(len(positions)), frequencies)
+    positions.copy_(words.norm(dim=1).mean() * math.sqrt(share) * waves @ basis)
+
+
+def _absolute(model: Any, *, positions_are_set: bool) -> None:
+    """Positions are waves in a subspace of their own, and a query is its key turned by an offset."""
+    config, size = model.config, model.get_input_embeddings().embedding_dim
+    width, head = config.hidden_size, config.hidden_size // config.num_attention_heads
+    count = min(size // 8, head // 2, _MOST_WAVES)
+    if not count or size > width:
+        return
+    frequencies = math.pi * ((torch.arange(count) + 0.5) / count) ** 2
+    # The same for two models that share their embeddings.
+    basis = nn.init.orthogonal_(torch.empty(2 * count, size), generator=torch.Generator().manual_seed(0))
+    if not positions_are_set:
+        _set_positions(model.embeddings, frequencies, basis)
+    for name, layer in model.named_modules():
+        if name.endswith(("embedding_hidden_mapping_in", "embeddings_project")):
+            basis = basis @ nn.init.orthogonal_(layer.weight).T
+            layer.weight *= math.sqrt(width / size)
+    basis *= math.sqrt(_PEAK * math.sqrt(head) / (_POSITIONS_SHARE * width))
+    sines, cosines = basis.chunk(2)
+    for depth, attention in enumerate(part for part in model.modules() if hasattr(part, "query")):
+        for number, offset in enumerate(_OFFSETS[depth % 2][: config.num_attention_heads]):
+            sin, cos = _waves(torch.tensor(offset), frequencies)[:, None].chunk(2)
+            rows = slice(number * head, number * head + 2 * count)
+            attention.key.weight[rows] = basis
+            attention.query.weight[rows] = torch.cat(
+                [sines * cos + cosines * sin, cosines * cos - sines * sin]
+            )
+
+
+def _relative(model: Any) -> None:
+    """XLNet's score for a distance is a bias times that distance's projected waves."""
+    width, head = model.config.d_model, model.config.d_head
+    frequencies = 10_000 ** -(torch.arange(0, width, 2) / width)
+    quick = (frequencies > 0.3).repeat(2)
+    for depth, layer in enumerate(model.layer):
+        for number, offset in enumerate(_OFFSETS[depth % 2][: model.config.n_head]):
+            bias = torch.randn(head).sign()
+            waves = _waves(torch.tensor(offset), frequencies) * quick
+            layer.rel_attn.r_r_bias[number] = bias
+            layer.rel_attn.r[:, number] += waves[:, None] * bias * 2 * _PEAK / (quick.sum() * math.sqrt(head))
+
+
+@torch.no_grad()
+def look_at_neighbours(model: Any, *, positions_are_set: bool = False) -> None:
+    if model.config.model_type == "xlnet":
+        _relative(model.base_model)
+    elif model.config.model_type != "gpt2":  # which has the last token to go by from the start
+        _absolute(model.base_model, positions_are_set=positions_are_set)
+
+
+@torch.no_grad()
+def guess_by_frequency(model: Any, log_frequencies: Tensor) -> None:
+    output = model.get_output_embeddings()
+    if output is not None and output.bias is not None:
+        output.bias[: len(log_frequencies)] = log_frequencies - log_frequencies.mean()

@@ -1,0 +1,112 @@
+"""Token ids in files, and reading any stretch of them through memory maps."""
+
+import hashlib
+import shutil
+import uuid
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from wenmai.errors import InputError
+from wenmai.text.files import replacing
+from wenmai.training.pretrain.tokenising import DOCUMENT_END, Ids
+
+SHARD_TOKENS = 1 << 25
+INDEX = "index.json"
+_OPEN_SHARDS = 128  # each map holds a file descriptor
+
+
+class Index(BaseModel):
+    kind: Literal["<u2", "<u4"]  # of each id less DOCUMENT_END, which makes the marks positive
+    shard_tokens: int
+    length: int
+    counts: list[int]
+    digest: str
+
+
+def _shard(folder: Path, number: int) -> Path:
+    return folder / f"{number:05}.ids"
+
+
+def write_shards(folder: Path, chunks: Iterable[Ids], vocabulary_size: int) -> None:
+    """The folder is whole or absent."""
+    kinds = vocabulary_size - DOCUMENT_END
+    kind: Literal["<u2", "<u4"] = "<u2" if kinds <= 1 << 16 else "<u4"
+    counts, digest, length = np.zeros(kinds, np.int64), hashlib.sha256(), 0
+    draft = folder.with_name(f"{folder.name}-{uuid.uuid4().hex[:12]}.tmp")
+    try:
+        draft.mkdir(parents=True)
+        for chunk in chunks:
+            stored = (chunk - DOCUMENT_END).astype(kind)
+            counts += np.bincount(stored, minlength=kinds)
+            digest.update(stored.tobytes())
+            while len(stored):
+                part, stored = np.split(stored, [SHARD_TOKENS - length % SHARD_TOKENS])
+                with _shard(draft, length // SHARD_TOKENS).open("ab") as file:
+                    file.write(part.tobytes())
+                length += len(part)
+        index = Index(
+            kind=kind,
+            shard_tokens=SHARD_TOKENS,
+            length=length,
+            counts=counts[-DOCUMENT_END:].tolist(),
+            digest=digest.hexdigest(),
+        )
+        with replacing(draft / INDEX) as file:
+            file.write(index.model_dump_json().encode())
+        if not folder.exists():  # another run may have made the same one meanwhile
+            draft.rename(folder)
+    except OSError as error:
+        raise InputError(f"{folder.parent}: can't write the tokenised text: {error.strerror}.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+class Shards:
+    def __init__(self, folder: Path) -> None:
+        try:
+            self.index = index = Index.model_validate_json((folder / INDEX).read_bytes())
+            numbers = range(-(-index.length // index.shard_tokens))
+            size = sum(_shard(folder, number).stat().st_size for number in numbers)
+        except (OSError, ValueError):
+            size = None
+        if size is None or size != index.length * np.dtype(index.kind).itemsize:
+            raise InputError(f"{folder}: the tokenised text is damaged. Delete that folder.")
+        self._mapped = lru_cache(_OPEN_SHARDS)(lambda n: np.memmap(_shard(folder, n), index.kind, "r"))
+
+    def read(self, start: int, count: int) -> NDArray[np.int64]:
+        """At most `count` ids: it stops at the end of a shard."""
+        number, offset = divmod(start, self.index.shard_tokens)
+        return np.array(self._mapped(number)[offset : offset + count], np.int64) + DOCUMENT_END
+
+    def close(self) -> None:
+        """Windows can't delete a mapped file."""
+        self._mapped.cache_clear()
+
+
+class Stream:
+    """Stretches of the shards, end to end and then round again. The marks of ends are below zero."""
+
+    def __init__(self, shards: Shards, stretches: Sequence[range]) -> None:
+        self.shards, self._stretches = shards, [stretch for stretch in stretches if stretch]
+        self._starts = list(accumulate(map(len, self._stretches), initial=0))
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def read(self, start: int, count: int) -> NDArray[np.int64]:
+        parts = [np.zeros(0, np.int64)]
+        while count:
+            start %= len(self)
+            number = bisect_right(self._starts, start) - 1
+            stretch = self._stretches[number][start - self._starts[number] :][:count]
+            parts.append(self.shards.read(stretch.start, len(stretch)))
+            start, count = start + len(parts[-1]), count - len(parts[-1])
+        return np.concatenate(parts)

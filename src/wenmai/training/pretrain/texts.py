@@ -1,0 +1,51 @@
+"""A corpus's files as paragraphs, in flat memory."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from wenmai.data.inputs import open_inputs, text_reader
+from wenmai.errors import InputError
+from wenmai.runtime.tokens import passable
+from wenmai.text.files import StrPath, display_name, read_blocks
+from wenmai.text.windows import windows
+
+_LONGEST_PARAGRAPH = 20_000  # a tokenizer needs a hundred bytes for each character of a text
+
+
+def check_files(files: Sequence[StrPath]) -> None:
+    for file in files:
+        if not Path(file).is_file():  # a pipe can't be read twice
+            fault = "not a plain file" if Path(file).exists() or file == "-" else "no such file"
+            raise InputError(f"{display_name(file)}: {fault}. Give the files that hold the text.")
+
+
+def _lines(file: StrPath, column: str | None) -> Iterator[str]:
+    """A table's row or a JSON record is a document, so an empty line follows it."""
+    wanted = [column] if column else []
+    table = open_inputs(read_blocks(file), display_name(file), wanted, prose=True)
+    if table.kind == "lines":  # --text is for the tables among the files
+        yield from (row.cells[0] for row in table.body)
+    else:
+        text_of = text_reader(table, wanted, pairs=False, guess=True)
+        for row in table:
+            yield from filter(str.strip, text_of(row)[0].splitlines())
+            yield ""
+    yield ""
+
+
+def paragraphs(files: Sequence[StrPath], column: str | None) -> Iterator[str]:
+    """Each line, with one empty string after each document."""
+    for file in files:
+        last = None
+        for line in _lines(file, column):
+            line = passable(line).strip()
+            if len(line) > _LONGEST_PARAGRAPH:
+                parts = windows(line, longest=_LONGEST_PARAGRAPH, join_up_to=_LONGEST_PARAGRAPH)
+                yield from (line[part.own_start : part.own_end] for part in parts)
+            elif line or last:
+                yield line
+            else:
+                continue
+            last = line
+        if last is None:
+            raise InputError(f"{display_name(file)}: the file holds no text. Leave it out.")
