@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 
 class WenmaiError(Exception):
@@ -16,12 +17,31 @@ class ModelError(WenmaiError):
     """A model that is missing, damaged or of the wrong kind."""
 
 
+@cache
+def _absent(extra: str) -> list[str]:
+    """The requirements of an extra that are not installed."""
+    from importlib.metadata import distributions
+
+    from packaging.requirements import Requirement
+
+    own = next(iter(distributions(name="wenmai")), None)
+    return [
+        str(each).partition(";")[0]
+        for each in map(Requirement, (own and own.requires) or ())
+        if each.marker and each.marker.evaluate({"extra": extra}) and not any(distributions(name=each.name))
+    ]
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Turn a failed import of an optional dependency into the command that installs it."""
+    """Guards the imports of an extra. All of it must be there, as some is first used after an hour's work."""
+    if absent := _absent(extra):
+        # Not `wenmai[extra]`: the project is not on PyPI, and its clone, wheel or URL may be long gone.
+        quoted = " ".join(f'"{requirement}"' for requirement in absent)
+        raise WenmaiError(f"This needs Wenmai's {extra} extra. To add it, run: pip install {quoted}")
     try:
         yield
     except ModuleNotFoundError as error:
         raise WenmaiError(
-            f'{error.name} is not installed. In Wenmai\'s source folder, run: pip install ".[{extra}]"'
+            f"{error.name} is not installed. Install Wenmai again, with its {extra} extra."
         ) from error
