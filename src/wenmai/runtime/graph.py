@@ -1,14 +1,16 @@
 """Running an ONNX graph on every core."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from wenmai.errors import InputError, ModelError
+from wenmai.errors import InputError, ModelError, needs_extra
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # on by default, and read as ONNX Runtime loads
 
@@ -33,6 +35,20 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _fault(name: str, action: str, error: Exception) -> ModelError:
+    reason = str(error).partition("\n")[0]
+    return ModelError(f"{name}: ONNX Runtime can't {action} it: {reason}")
+
+
+def _for_cuda(model: bytes, name: str) -> bytes:
+    with needs_extra("cuda"):
+        from wenmai.runtime.floats import with_float_products
+
+    with redirect_stdout(sys.stderr):
+        onnxruntime.preload_dlls()  # finds the CUDA and cuDNN that pip installed
+    return with_float_products(model, name)
+
+
 class OnnxGraph:
     """A lone batch is shared among the threads, for latency. Several take a thread each, for throughput."""
 
@@ -41,15 +57,23 @@ class OnnxGraph:
             kind for kind, provider in _PROVIDERS.items() if provider in onnxruntime.get_available_providers()
         ]
         if device not in usable:
-            raise InputError(f"This ONNX Runtime can't run on {device!r}. It offers: {', '.join(usable)}.")
+            advice = " For a GPU, uninstall onnxruntime and install onnxruntime-gpu." * (device == "cuda")
+            raise InputError(
+                f"This ONNX Runtime can't run on {device!r}. It offers: {', '.join(usable)}.{advice}"
+            )
         if threads is not None and threads < 1:
             raise InputError(f"threads must be at least 1, not {threads}.")
         self.threads = threads or available_cores()
-        self._model, self._name, self._provider = model, name, _PROVIDERS[device]
+        self._name, self._provider = name, _PROVIDERS[device]
+        self._model = _for_cuda(model, name) if device == "cuda" else model
         self._sessions: dict[int, onnxruntime.InferenceSession] = {}
         self._lock = threading.Lock()
         self._lone_threads = min(self.threads, 4)  # one sentence has too little work for more
-        self._session(self._lone_threads)
+        if self._provider not in self._session(self._lone_threads).get_providers():  # it fell back to the CPU
+            raise InputError(
+                "ONNX Runtime could not start CUDA. Check the GPU's driver, and install "
+                '"onnxruntime-gpu[cuda,cudnn]" for its libraries.'
+            )
 
     def _session(self, threads: int) -> onnxruntime.InferenceSession:
         with self._lock:
@@ -64,14 +88,20 @@ class OnnxGraph:
                         self._model, options, [self._provider], disabled_optimizers=_SLOWER_FUSIONS
                     )
                 except Exception as error:  # ONNX Runtime's errors have no common base
-                    reason = str(error).splitlines()[0]
-                    raise ModelError(f"{self._name}: ONNX Runtime can't load it: {reason}") from error
+                    raise _fault(self._name, "load", error) from error
             return self._sessions[threads]
+
+    def _outputs(self, session: onnxruntime.InferenceSession, feeds: Feeds) -> Outputs:
+        try:
+            outputs: Outputs = session.run(None, feeds)
+        except Exception as error:
+            raise _fault(self._name, "run", error) from error
+        return outputs
 
     def run(self, batches: Sequence[Feeds]) -> Iterator[Outputs]:
         if len(batches) == 1:
-            yield self._session(self._lone_threads).run(None, batches[0])
+            yield self._outputs(self._session(self._lone_threads), batches[0])
         elif batches:
             session = self._session(1)
             with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(lambda feeds: session.run(None, feeds), batches)
+                yield from pool.map(lambda feeds: self._outputs(session, feeds), batches)
