@@ -1,63 +1,16 @@
-import csv
 import json
 import zipfile
 from datetime import datetime
 
 import pytest
-import typer
 from openpyxl import Workbook, load_workbook
 from openpyxl.chart import BarChart, Reference
 from openpyxl.styles import Font
-from typer.testing import CliRunner
+from predicting import ANSWERS, csv_rows, run  # noqa: F401
 
 from wenmai import InputError
-from wenmai.cli import options
-from wenmai.cli.predict import predict
 from wenmai.data.tables import read_table
-from wenmai.runtime.model import Model
-from wenmai.tasks.classify.results import Prediction
-from wenmai.tasks.correct.results import Correction
-from wenmai.tasks.match.results import Match
-from wenmai.tasks.tag.results import Entity
 from wenmai.workflows.saving import save_rows
-
-ANSWERS = {
-    "classify": lambda text: Prediction(text[:2], (text[:2],), {text[:2]: 0.75}),
-    "correct": lambda text: Correction(text, ()),
-    "match": lambda pair: Match("+".join(pair), 0.5),
-    "tag": lambda text: [Entity(0, 1, text[:1], "LOC", 1.0)],
-}
-
-
-class Double(Model):
-    def __init__(self, task):
-        self.task, self.input_type = task, tuple[str, str] if task == "match" else str
-
-    def _size_of(self, one):
-        return len(one)
-
-    def _predict(self, inputs):
-        return list(map(ANSWERS[self.task], inputs))
-
-
-@pytest.fixture
-def run(monkeypatch, tmp_path):
-    monkeypatch.setattr(options, "open_model", lambda task, *_: Double(task))
-    monkeypatch.chdir(tmp_path)
-    (app := typer.Typer()).command()(predict)
-
-    def run(task, name, content, *arguments):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode())
-        done = CliRunner().invoke(app, [task, name, *arguments], catch_exceptions=False)
-        return [json.loads(line) for line in done.stdout.splitlines()]
-
-    return run
-
-
-def csv_rows(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
 
 
 def test_a_table_streams_as_records_with_every_column(run):

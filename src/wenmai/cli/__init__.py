@@ -1,12 +1,13 @@
 """The `wenmai` command. Each command parses its options, calls the library and prints."""
 
-import io
 import sys
 
 import typer
 
 from wenmai.cli import audit, check, correct, dedupe, evaluate, predict, search, serve, train
+from wenmai.cli.streams import set_up_console
 from wenmai.errors import WenmaiError
+from wenmai.text.terminal import printable
 
 app = typer.Typer(
     help="Proofread, tag, classify and match Chinese text, and train models for that, on an ordinary CPU.",
@@ -18,7 +19,7 @@ app = typer.Typer(
 )
 app.command()(correct.correct)
 app.command()(check.check)
-app.command()(predict.predict)
+app.command(cls=predict.Command)(predict.predict)
 app.command()(evaluate.evaluate)
 app.add_typer(train.tasks, name="train")
 app.command()(train.export)
@@ -29,12 +30,10 @@ app.command()(serve.serve)
 
 
 def main() -> None:
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Windows would otherwise rewrite line ends and lose characters
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+    set_up_console()
     try:
-        app()
+        # On Windows, Typer expands *, ~, $NAME and %NAME% in every argument, and some are the user's text.
+        app(windows_expand_args=sys.argv[1:2] not in (["correct"], ["search"]))
     except (WenmaiError, OSError) as error:
-        print(f"wenmai: {error}", file=sys.stderr)
+        print(f"wenmai: {printable(str(error))}", file=sys.stderr)
         sys.exit(2)

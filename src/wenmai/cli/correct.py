@@ -15,7 +15,9 @@ from wenmai.text.files import STDIN, whole_lines
 def correct(
     texts: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TEXT]...", help="Default: standard input.", show_default=False),
+        typer.Argument(
+            metavar="[TEXT]...", callback=options.legible, help="Default: standard input.", show_default=False
+        ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each text or line with its edits.")] = False,
     model: options.ModelOption = "corrector",

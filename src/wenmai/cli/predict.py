@@ -1,51 +1,149 @@
 """`wenmai predict`."""
 
+import re
 import sys
-from contextlib import nullcontext
+from collections.abc import Iterable
+from contextlib import ExitStack
+from itertools import groupby
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 import typer
+from typer.core import TyperCommand
 
 from wenmai.cli import options
-from wenmai.cli.streams import blocks_with_progress, json_line
-from wenmai.text.files import display_name, replacing
+from wenmai.cli.streams import json_line, reading_progress
+from wenmai.text.files import replacing
+from wenmai.text.terminal import printable
+
+if TYPE_CHECKING:
+    from wenmai.workflows.predict.reading import Reading
+    from wenmai.workflows.predict.results import Results
+
+_RAY_ADDRESS = re.compile(r"auto|local|.+:\d+|\w+://.*")
+
+
+class Command(TyperCommand):
+    """Typer has no option whose value may be left out, as that of --ray may."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        filled = [
+            "--ray=local" if word == "--ray" and not _RAY_ADDRESS.fullmatch(following) else word
+            for word, following in zip(args, [*args[1:], ""], strict=False)
+        ]
+        return super().parse_args(ctx, filled)
 
 
 def predict(
     model: options.ModelArgument,
     file: Annotated[
-        str, typer.Argument(help="A table, JSON records, or a text a line; - for standard input.")
+        str,
+        typer.Argument(
+            help="A table, JSON records, a text a line, or a folder of them; - for standard input."
+        ),
     ],
     out: Annotated[
         Path | None,
         typer.Option(
-            help="Write here, whole or not at all: a .csv, .tsv or .xlsx table, or else JSON lines."
+            help="Write here, whole or not at all: a .csv, .tsv, .xlsx or .parquet, or else JSON lines. "
+            "For a folder, a new folder or one .jsonl."
         ),
     ] = None,
     text: options.TextColumns = None,
     field: Annotated[str | None, typer.Option(help="The same as --text.")] = None,
+    form: Annotated[
+        str | None,
+        typer.Option(
+            "--format", metavar="jsonl|csv|tsv|xlsx|parquet", help="Of every file in an --out folder."
+        ),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Keep the files already in an --out folder.")
+    ] = False,
     threshold: options.Threshold = None,
     protect: options.Protect = None,
     protect_file: options.ProtectFile = None,
     replace: options.Replace = None,
     replace_file: options.ReplaceFile = None,
+    beams: options.Beams = None,
+    length_penalty: options.LengthPenalty = None,
+    temperature: options.Temperature = None,
+    top_k: options.TopK = None,
+    top_p: options.TopP = None,
+    seed: options.Seed = None,
+    max_tokens: options.MaxTokens = None,
     threads: options.Threads = None,
+    device: Annotated[str, typer.Option(metavar="cpu|cuda", help="cuda needs onnxruntime-gpu.")] = "cpu",
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="[ADDRESS]", help="Run on Ray: on this machine, or at HOST:PORT or auto."),
+    ] = None,
 ) -> None:
     """Print each row as a JSON line with the result in "prediction", or save the table with columns added."""
-    from wenmai.data.inputs import TABLE_SUFFIXES, open_inputs
-    from wenmai.workflows.predict import predicted_records, save_predictions
+    from wenmai.tasks import load
+    from wenmai.workflows.predict.jobs import plan
+    from wenmai.workflows.predict.reading import Reader, Wanted
+    from wenmai.workflows.predict.results import with_results
 
-    opened = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
-    wanted = [*(text or ()), *([field] if field else ())]
-    with blocks_with_progress(file, prints=not out) as blocks:
-        prose = opened.task not in ("classify", "match") and not text
-        table = open_inputs(blocks, display_name(file), wanted, prose=prose)
-        if table.kind == "lines" and not text:
-            wanted = []
-        if out and out.suffix.lower() in TABLE_SUFFIXES:
-            save_predictions(opened, table, wanted, out)
-            return
-        with replacing(out) if out else nullcontext(sys.stdout.buffer) as output:
-            for record in predicted_records(opened, table, wanted):
-                output.write(json_line(record).encode())
+    jobs, left_out, makes_folders = plan(file, out, form, resume=resume)
+    if left_out:
+        note = f"{file}: left out {len(left_out):,} of its files, of other kinds, such as {left_out[0].name}."
+        print(printable(note), file=sys.stderr)
+    opened = load(model, threads=1) if ray else load(model, threads=threads, device=device)
+    settings = options.model_settings(
+        opened,
+        threshold,
+        protect,
+        protect_file,
+        replace,
+        replace_file,
+        beams=beams,
+        length_penalty=length_penalty,
+        temperature=temperature,
+        top_k=top_k,
+        top_p=top_p,
+        seed=seed,
+        max_tokens=max_tokens,
+    )
+    opened, stdout = options.adjusted(opened, settings), sys.stdout
+    with ExitStack() as stack:
+        advance = stack.enter_context(reading_progress([job.source for job in jobs], prints=not out))
+        if ray:
+            from wenmai.runtime.folder import open_folder
+            from wenmai.workflows.predict.cluster import connected
+            from wenmai.workflows.predict.parcel import Parcel
+
+            stack.enter_context(connected(ray, threads))
+            from wenmai.workflows.predict.workers import OnRay
+
+            opened = OnRay(opened, Parcel.of(open_folder(model), settings, device))
+        reader = Reader(opened, Wanted(text or (), field), advance)
+        done = with_results(opened, map(reader.open, jobs))
+        for target, files in groupby(done, lambda each: each[0].job.out):
+            if target and makes_folders:
+                target.parent.mkdir(parents=True, exist_ok=True)
+            _write(opened, files, target, stdout)
+
+
+def _write(
+    model: Any, files: Iterable[tuple["Reading", "Results"]], out: Path | None, stdout: TextIO
+) -> None:
+    from wenmai.data.inputs import TABLE_SUFFIXES
+    from wenmai.workflows.predict.jobs import PARQUET
+    from wenmai.workflows.predict.results import records, rows_with_cells
+    from wenmai.workflows.saving import save_with_columns
+
+    lines = (json_line(record) for file in files for record in records(*file))
+    if not out:
+        stdout.writelines(lines)
+    elif out.suffix.lower() in TABLE_SUFFIXES:
+        reading, results = next(iter(files))
+        save_with_columns(reading.table, rows_with_cells(model.task, reading.table, results), out)
+    elif out.suffix.lower() == PARQUET:
+        from wenmai.workflows.predict.parquet import save_parquet
+
+        reading, results = next(iter(files))
+        save_parquet(reading.table, results, model.result_type, out)
+    else:
+        with replacing(out) as file:
+            file.writelines(map(str.encode, lines))

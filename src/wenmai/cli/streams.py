@@ -1,13 +1,30 @@
-"""Reading with a progress bar, and writing JSON lines."""
+"""The standard streams: their encoding, progress bars, and JSON lines."""
 
+import io
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from wenmai.text.files import STDIN, decode_blocks, display_name, read_blocks
+from wenmai.text.progress import Advance, counted
+
+
+def set_up_console() -> None:
+    """Files and pipes get UTF-8 with the line ends as written, where Windows would change both.
+
+    A terminal keeps the encoding that it shows, with an escape for each character that it can't.
+    """
+    if sys.getfilesystemencoding() == "ascii":  # Python could read no Chinese argument or file name
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout.isatty():
+            sys.stdout.reconfigure(errors="backslashreplace")
+        else:
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
 
 
 def json_line(value: object) -> str:
@@ -15,37 +32,31 @@ def json_line(value: object) -> str:
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
 
 
+def _size(path: str) -> int:
+    if path == STDIN:
+        return os.fstat(sys.stdin.fileno()).st_size
+    return Path(path).stat().st_size if Path(path).is_file() else 0
+
+
 @contextmanager
-def blocks_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[bytes]]:
-    """A file's bytes in blocks. A terminal shows a bar, unless it is busy with the input or the results."""
-    if not sys.stderr.isatty() or (prints and sys.stdout.isatty()) or (path == STDIN and sys.stdin.isatty()):
-        yield read_blocks(path)
+def reading_progress(paths: Sequence[str], *, prints: bool = True) -> Iterator[Advance]:
+    """What to tell of the bytes read. A terminal shows a bar, unless it is busy with input or results."""
+    if not sys.stderr.isatty() or (prints and sys.stdout.isatty()) or (STDIN in paths and sys.stdin.isatty()):
+        yield lambda _: None
         return
     from rich.console import Console
     from rich.progress import DownloadColumn, Progress
 
-    size = (
-        os.fstat(sys.stdin.fileno()).st_size
-        if path == STDIN
-        else Path(path).is_file() and Path(path).stat().st_size
-    )
     columns = [*Progress.get_default_columns(), DownloadColumn()]
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-        task = progress.add_task("Reading", total=size or None)
-
-        def counted() -> Iterator[bytes]:
-            for block in read_blocks(path):
-                yield block
-                progress.advance(task, len(block))
-
-        yield counted()
+        yield partial(progress.advance, progress.add_task("Reading", total=sum(map(_size, paths)) or None))
 
 
 @contextmanager
-def read_with_progress(path: str, *, prints: bool = True) -> Iterator[Iterator[str]]:
-    """The same, as text."""
-    with blocks_with_progress(path, prints=prints) as blocks:
-        yield decode_blocks(blocks, display_name(path))
+def read_with_progress(path: str) -> Iterator[Iterator[str]]:
+    """A file's text in pieces."""
+    with reading_progress([path]) as advance:
+        yield decode_blocks(counted(read_blocks(path), advance), display_name(path))
 
 
 def track(steps: Sequence[int], job: str) -> Iterable[int]:

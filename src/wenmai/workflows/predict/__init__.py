@@ -1,0 +1,1 @@
+"""Running a model of any task over files and folders, here or on Ray."""

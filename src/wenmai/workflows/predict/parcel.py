@@ -1,0 +1,28 @@
+"""A model folder in memory, to send to a machine that has no copy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from wenmai.runtime.folder import ModelFolder
+from wenmai.tasks import MODELS
+
+
+@dataclass(frozen=True)
+class Parcel(ModelFolder):
+    files: Mapping[str, bytes]
+    device: str
+    options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, folder: ModelFolder, options: Mapping[str, Any], device: str) -> "Parcel":
+        files = {name: folder.read(name) for name in folder.manifest.sha256}
+        return cls(folder.path, folder.name, folder.manifest, files, device, options)
+
+    def read(self, file: str) -> bytes:
+        return self.files[file]
+
+    def open(self) -> Any:
+        model = resolve_name(MODELS[self.manifest.task]).of(self, threads=1, device=self.device)
+        return model.with_options(**self.options) if self.options else model

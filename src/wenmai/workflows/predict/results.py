@@ -1,0 +1,104 @@
+"""Each row of a table with the model's result, as a JSON record or as cells to add."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import fields, is_dataclass
+from functools import cache
+from itertools import chain, count, tee
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from wenmai.data.inputs import record_maker
+from wenmai.data.names import plain_name
+from wenmai.data.records import Record
+from wenmai.data.tables import Row, Table
+from wenmai.errors import InputError
+from wenmai.workflows.predict.reading import Reading
+from wenmai.workflows.saving import Cells, heading
+
+if TYPE_CHECKING:
+    from wenmai.runtime.model import Model
+
+RESULT_FIELD = "prediction"
+
+Results = Iterator[tuple[Row, list[str], Any]]  # each row, its texts, and its result if it has any
+
+
+class Added(NamedTuple):
+    names: tuple[str, ...]
+    cells: Callable[[Any], Cells]
+
+
+def _classified(prediction: Any) -> Cells:
+    scores = [prediction.scores[label] for label in prediction.labels]
+    return ["|".join(prediction.labels), round(min(scores), 4) if scores else ""]
+
+
+def _corrected(correction: Any) -> Cells:
+    return [correction.text, "; ".join(f"{edit.old}→{edit.new}" for edit in correction.edits)]
+
+
+_ADDED = {
+    "classify": Added(("label", "score"), _classified),
+    "correct": Added(("corrected", "edits"), _corrected),
+    "match": Added(("label", "score"), lambda match: [match.label, round(match.score, 4)]),
+    "tag": Added(("entities",), lambda found: ["; ".join(f"{one.text} ({one.label})" for one in found)]),
+}
+_TEXT = Added(("output",), lambda text: [text])
+
+
+def with_results(model: "Model[Any, Any]", readings: Iterable[Reading]) -> Iterator[tuple[Reading, Results]]:
+    """Use up one file's results before the next. The model reads across files, to fill its batches."""
+    pairs = model.input_type is not str
+    ahead, behind = tee((reading, tee(reading.rows)) for reading in readings)
+    results = model.stream(
+        tuple(texts) if pairs else texts[0] for _, (rows, _) in ahead for _, texts in rows if texts
+    )
+    for reading, (_, rows) in behind:
+        yield reading, ((row, texts, next(results) if texts else None) for row, texts in rows)
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [field.name for field in fields(kind)] if is_dataclass(kind) else []
+
+
+def plain(value: Any) -> Any:
+    """As `asdict`, for any result, and with no deep copies."""
+    if isinstance(value, list | tuple):
+        return list(map(plain, value))
+    kind: Any = type(value)
+    return {name: plain(getattr(value, name)) for name in names} if (names := _field_names(kind)) else value
+
+
+def check_field_is_free(names: Iterable[str], place: str) -> None:
+    if RESULT_FIELD in names:
+        raise InputError(
+            f"{place}: the result would overwrite the field {RESULT_FIELD!r}. Rename that field."
+        )
+
+
+def records(reading: Reading, results: Results) -> Iterator[Record]:
+    """One for each record, plain line, or row that is not empty."""
+    table, as_record = reading.table, record_maker(reading.table)
+    for row, texts, result in results:
+        if texts or reading.is_parquet:
+            if RESULT_FIELD in (record := as_record(row)):
+                check_field_is_free(record, table.place(row))
+            yield {**record, RESULT_FIELD: plain(result)}
+
+
+def _unused(names: Sequence[str], table: Table) -> list[str]:
+    taken = set(map(plain_name, table.columns))
+    forms = chain(["{}", "predicted_{}"], (f"predicted_{{}}_{number}" for number in count(2)))
+    return next(new for form in forms if taken.isdisjoint(new := [form.format(name) for name in names]))
+
+
+def rows_with_cells(task: str, table: Table, results: Results) -> Iterator[tuple[Row, Cells]]:
+    """Every row, with the cells to add to it. Titles, and rows with no text, get none."""
+    added = _ADDED.get(task, _TEXT)
+    names = _unused(added.names, table)
+    yield from heading(table, names)
+    for row, texts, result in results:
+        if texts:
+            yield row, added.cells(result) if all(map(str.strip, texts)) else []
+        else:
+            yield (table.fitted(row), names) if table.is_header(row) else (row, [])
