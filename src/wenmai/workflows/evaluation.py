@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 # Each is a function (model, examples) that returns the scores and the page's HTML.
 ERROR_PAGES: dict[str, str] = {
     "classify": "wenmai.workflows.classify_errors:errors_page",
+    "generate": "wenmai.workflows.generate_errors:errors_page",
     "tag": "wenmai.workflows.tag_errors:errors_page",
     "match": "wenmai.workflows.match_errors:errors_page",
 }

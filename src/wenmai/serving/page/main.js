@@ -2,6 +2,7 @@
 import { call, el, reporting } from "./shared.js";
 import { classifyView } from "./views/classify.js";
 import { correctView } from "./views/correct.js";
+import { generateView } from "./views/generate.js";
 import { matchView } from "./views/match.js";
 import { searchView } from "./views/search.js";
 import { tagView } from "./views/tag.js";
@@ -9,6 +10,7 @@ import { tagView } from "./views/tag.js";
 const VIEWS = {
   classify: { title: "Classify", build: classifyView },
   correct: { title: "Proofread", build: correctView },
+  generate: { title: "Write", build: generateView },
   match: { title: "Match", build: matchView },
   search: { title: "Search", build: searchView },
   tag: { title: "Tag", build: tagView },

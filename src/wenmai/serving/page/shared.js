@@ -61,8 +61,8 @@ export async function call(path, body) {
   throw new Error(refusal.detail ?? `The server answered ${response.status}.`);
 }
 
-export async function predict(model, inputs) {
-  const response = await call(`/v1/models/${encodeURIComponent(model.name)}/predict`, { inputs });
+export async function predict(model, inputs, options) {
+  const response = await call(`/v1/models/${encodeURIComponent(model.name)}/predict`, { inputs, options });
   return (await response.json()).results;
 }
 

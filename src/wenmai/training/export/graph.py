@@ -2,15 +2,17 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cache
+from inspect import signature
 from typing import Any
 
 import onnx
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 from wenmai.errors import ModelError
 from wenmai.runtime.graph import Feeds, OnnxGraph, Outputs
@@ -18,6 +20,17 @@ from wenmai.training.export.fused import FUSED
 from wenmai.training.export.int8 import Int8Embedding, Int8Linear, Span, quantise
 
 MOST_DISAGREEMENT = 0.02
+
+
+def _arguments(module: nn.Module, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    """A graph has no lists: its inputs `memory_0` and `memory_1` are the items of the argument `memory`."""
+    known, arguments = signature(module.forward).parameters, dict[str, Any]()
+    for name, value in inputs.items():
+        if name not in known and (whole := name.rpartition("_")[0]) in known:
+            arguments.setdefault(whole, []).append(value)
+        else:
+            arguments[name] = value
+    return arguments
 
 
 class TorchGraph:
@@ -29,13 +42,23 @@ class TorchGraph:
     def run(self, batches: Sequence[Feeds]) -> Iterator[Outputs]:
         device = next(self._module.parameters()).device
         for feeds in batches:
+            inputs = {name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
             with torch.no_grad():
-                outputs = self._module(
-                    **{name: torch.from_numpy(array).to(device) for name, array in feeds.items()}
-                )
+                outputs = self._module(**_arguments(self._module, inputs))
             yield [
                 (output.float() if output.is_floating_point() else output).cpu().numpy() for output in outputs
             ]
+
+
+def _with_plain_linears(module: nn.Module) -> nn.Module:
+    """GPT-2 keeps its matrices transposed, in layers of its own."""
+    for parent in list(module.modules()):
+        for name, layer in parent.named_children():
+            if isinstance(layer, Conv1D):
+                linear = nn.Linear(*layer.weight.shape, device="meta")
+                linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
+                setattr(parent, name, linear)
+    return module
 
 
 def _run_and_watch(
@@ -62,16 +85,26 @@ def _swap_in_twins(module: nn.Module, spans: dict[nn.Module, Span]) -> None:
                 setattr(parent, name, FUSED[type(layer)](layer))
 
 
-def _trace(module: nn.Module, example: Feeds) -> bytes:
-    inputs = {name: torch.from_numpy(array) for name, array in example.items()}
+def _trace(module: nn.Module, samples: Sequence[Feeds], *, fixed_axes: bool) -> bytes:
+    inputs = {name: torch.from_numpy(array).contiguous() for name, array in samples[0].items()}
     shapes = {
-        name: dict.fromkeys(range(tensor.ndim), torch.export.Dim.DYNAMIC) for name, tensor in inputs.items()
+        name: {
+            axis: torch.export.Dim.DYNAMIC
+            for axis, size in enumerate(tensor.shape)
+            if not fixed_axes or any(sample[name].shape[axis] != size for sample in samples)
+        }
+        for name, tensor in inputs.items()
     }
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         # Unoptimised, the weights keep their names and are stored once. ONNX Runtime tidies up as it loads.
         program = torch.onnx.export(
-            module, kwargs=inputs, dynamic_shapes=shapes, opset_version=23, optimize=False, verbose=False
+            module,
+            kwargs=_arguments(module, inputs),
+            dynamic_shapes=_arguments(module, shapes),
+            opset_version=23,
+            optimize=False,
+            verbose=False,
         )
     assert program is not None
     model = program.model_proto
@@ -85,16 +118,21 @@ def _trace(module: nn.Module, example: Feeds) -> bytes:
 
 
 def export_graph(
-    module: nn.Module, samples: Sequence[Feeds], disagreement: Callable[[Feeds, Outputs, Outputs], float]
+    module: nn.Module,
+    samples: Sequence[Feeds],
+    disagreement: Callable[[Feeds, Outputs, Outputs], float],
+    *,
+    fixed_axes: bool = False,
 ) -> tuple[bytes, float]:
     """The ONNX graph, and its mean disagreement with PyTorch on `samples`, which also fix the int8 ranges.
 
-    The first sample is traced, so each of its axes must be longer than 1.
+    The first sample is traced, so each of its axes must be longer than 1. With `fixed_axes`, an axis on which
+    all the samples agree keeps that size, and may be 1.
     """
-    module = deepcopy(module).cpu().float().eval()
+    module = _with_plain_linears(deepcopy(module).cpu().float()).eval()
     expected, spans = _run_and_watch(module, samples)
     _swap_in_twins(module, spans)
-    graph = _trace(module.eval(), samples[0])
+    graph = _trace(module.eval(), samples, fixed_axes=fixed_axes)
     found = OnnxGraph(graph, "the exported graph").run(samples)
     gap = sum(map(disagreement, samples, expected, found)) / len(samples)
     if not gap <= MOST_DISAGREEMENT:

@@ -1,0 +1,107 @@
+"""Tables of texts, each with what a model should write for it."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from wenmai.data.columns import Columns
+from wenmai.data.guessing import (
+    column_title,
+    columns_named,
+    listed,
+    pick_column,
+    spread,
+    text_column,
+    text_columns,
+)
+from wenmai.data.names import SOURCE_FIELDS, TARGET_FIELDS
+from wenmai.data.pairs import Pair
+from wenmai.data.tables import Row, Table, read_table
+from wenmai.errors import InputError
+from wenmai.text.files import StrPath
+
+MAX_SOURCE_CHARACTERS = 20_000
+MAX_TARGET_CHARACTERS = 2_000
+# Each list of names gives way to those before it: an abstract is a title's source, and an article's target.
+_SOURCES = [
+    [*SOURCE_FIELDS, "input", "prompt", "输入"],
+    ["text", "content", "article", "document", "body", "question", "文本", "内容", "正文", "问题"],
+    ["abstract", "abst", "summary", "摘要"],
+]
+_TARGETS = [
+    [*TARGET_FIELDS, "output", "completion", "rewrite", "paraphrase", "输出", "改写"],
+    ["title", "headline", "summary", "answer", "response", "标题", "题目", "答案", "回答"],
+    ["abstract", "摘要"],
+]
+NAMES = [name for names in (*_SOURCES, *_TARGETS) for name in names]
+_LONGER = 2  # an unnamed column this many times as long as the other is the source
+
+
+class Targets(NamedTuple):
+    pairs: list[Pair]
+    reading: str  # which column was taken for which
+
+
+def _named(table: Table, ranks: Sequence[Sequence[str]], besides: int | None) -> list[int]:
+    found = ([column for column in columns_named(table, names) if column != besides] for names in ranks)
+    return next(filter(None, found), [])
+
+
+def _columns(table: Table, rows: Sequence[Row], wanted: Columns) -> tuple[int, int]:
+    if len(wanted.text) > 1:
+        raise InputError("A generator reads one text a row. Give --text once, and --label for the target.")
+    source = pick_column(table, wanted.text[0], "--text") if wanted.text else None
+    target = pick_column(table, wanted.label, "--label") if wanted.label else None
+    if source is not None and source == target:
+        raise InputError(f"{table.name}: --text and --label are the same column. Give two.")
+    if source is None and len(named := _named(table, _SOURCES, target)) == 1:
+        [source] = named
+    if target is None and len(named := _named(table, _TARGETS, source)) == 1:
+        [target] = named
+    texts = [0, 1] if len(table.columns) == 2 else text_columns(table, rows)
+    others = [column for column in texts if column not in (source, target)]
+    if len(others) == 2 and source is target is None:
+        first, second = (fmean(len(row.cells[column]) for row in rows) for column in others)
+        source, target = reversed(others) if second >= _LONGER * first else others
+    elif len(others) == 1 and source != target:
+        source, target = (others[0] if column is None else column for column in (source, target))
+    if source is None or target is None:
+        raise InputError(
+            f"{table.name}: can't tell which column is the source and which the target, of {listed(table)}. "
+            "Give their names or numbers with --text and --label."
+        )
+    return source, target
+
+
+def source_column(table: Table) -> int:
+    """In a table to predict on, which may have no targets."""
+    if len(named := _named(table, _SOURCES, None)) == 1:
+        return named[0]
+    if len(text_columns(table)) == 2:
+        return _columns(table, table.sample, Columns())[0]
+    return text_column(table)
+
+
+def _pair(source: str, target: str, place: str) -> Pair:
+    for side, text, most in (
+        ("source", source, MAX_SOURCE_CHARACTERS),
+        ("target", target, MAX_TARGET_CHARACTERS),
+    ):
+        if not text:
+            raise InputError(f"{place}: the {side} is empty. Fill it in, or delete the row.")
+        if len(text) > most:
+            raise InputError(f"{place}: the {side} has over {most:,} characters. Split it.")
+    return Pair(source, target)
+
+
+def read_targets(path: StrPath, columns: Columns) -> Targets:
+    """Columns are found by name. Without names the source is first, unless the second is far longer."""
+    table = read_table(path, names=[*NAMES, *columns.text, *filter(None, [columns.label])])
+    if len(table.columns) < 2:
+        raise InputError(f"{table.name}: has one column. Give each text, a tab, and what to write for it.")
+    rows = list(table)
+    source, target = _columns(table, spread(rows), columns)
+    return Targets(
+        [_pair(row.cells[source].strip(), row.cells[target].strip(), table.place(row)) for row in rows],
+        f"{table.name}: from {column_title(table, source)} to {column_title(table, target)}",
+    )

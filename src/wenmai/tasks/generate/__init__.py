@@ -1,0 +1,1 @@
+"""Writing a text from a text: titles and rewriting."""

@@ -1,0 +1,95 @@
+"""The decoding loop of every architecture.
+
+A model is two graphs. The first reads a batch of sources once, and gives their memory and an output's first
+state. The second takes one step. Memory, such as the sources' keys and values, is [batch, ...] and is shared
+by all of a source's beams. State, such as an output's own keys and values, is [batch, beams, ...].
+"""
+
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from wenmai.runtime.batching import batches_by_length, pad
+from wenmai.runtime.graph import Feeds, Graph, Outputs
+from wenmai.tasks.generate.sources import Source, Trail, source_feeds
+from wenmai.tasks.generate.strategies import Decoding, Output, Sampling, Search
+from wenmai.tasks.generate.vocabulary import Vocabulary
+
+_BATCH_TOKENS = 4096
+_SHORTEST = 64  # a short source costs as much at each step as one of this many tokens
+_IDLE_SHARE = 0.3  # dropping finished rows copies the others' memory, so it waits for this many
+
+Steps = Generator[Feeds, Outputs, list[Output]]
+
+
+@dataclass(frozen=True)
+class Decoder:
+    read: Graph
+    step: Graph
+    vocabulary: Vocabulary
+    start: int  # the token that an output begins from
+    memories: int  # how many of the first graph's outputs are memory
+    longest: int  # the most tokens in an output
+    threads: int = 1
+
+    def _steps(self, sources: Sequence[Source], decoding: Decoding, read: Outputs) -> Steps:
+        """Yields each step's inputs, and is sent its outputs."""
+        memory, state = read[: self.memories], read[self.memories :]
+        size, (_, copies) = self.vocabulary.size, source_feeds(sources)
+        own_tokens = pad([[piece.token for piece in source.own] or [0] for source in sources])
+        search = (Sampling if decoding.samples else Search)(sources, decoding, self.vocabulary.end)
+        tokens, trail = np.full((len(sources), 1), self.start, np.int64), Trail.start(copies)
+        for _ in range(min(decoding.max_tokens or self.longest, self.longest)):
+            probabilities, *state = yield {
+                "tokens": tokens,
+                "relations": trail.relations(),
+                "copies": copies,
+                **{f"memory_{n}": array for n, array in enumerate(memory)},
+                **{f"state_{n}": array for n, array in enumerate(state)},
+            }
+            parents, chosen = search.advance(probabilities)
+            rows = np.arange(len(chosen))
+            if search.done.all():
+                break
+            if search.done.mean() >= _IDLE_SHARE:
+                search.keep(rows := rows[~search.done])
+                parents, chosen, copies, own_tokens, *memory = (
+                    array[rows] for array in (parents, chosen, copies, own_tokens, *memory)
+                )
+            if parents.shape != (len(probabilities), 1):
+                state = [array[rows[:, None], parents] for array in state]
+            trail = trail.of(rows[:, None], parents).after(copies, chosen)
+            own = np.take_along_axis(own_tokens, np.clip(chosen - size, 0, own_tokens.shape[1] - 1), 1)
+            tokens = np.where(chosen < size, chosen, own)
+        return search.outputs()
+
+    def _batches(self, sources: Sequence[Source]) -> list[list[int]]:
+        lengths = [max(len(source.windows) * len(source.windows[-1]), _SHORTEST) for source in sources]
+        return batches_by_length(lengths, min(_BATCH_TOKENS, -(-sum(lengths) // self.threads) + _SHORTEST))
+
+    def _side_by_side(
+        self, batches: list[list[Source]], decoding: Decoding
+    ) -> Iterator[tuple[int, list[Output]]]:
+        """Each batch's number and outputs. As many go at once as there are threads."""
+        waiting = enumerate(batches)
+        going: list[tuple[int, Steps, Feeds]] = []
+        while (joining := list(islice(waiting, self.threads - len(going)))) or going:
+            read = self.read.run([source_feeds(batch)[0] for _, batch in joining])
+            for (number, batch), arrays in zip(joining, read, strict=True):
+                steps = self._steps(batch, decoding, arrays)
+                going.append((number, steps, next(steps)))
+            stepped, going = going, []
+            results = self.step.run([feeds for _, _, feeds in stepped])
+            for (number, steps, _), arrays in zip(stepped, results, strict=True):
+                try:
+                    going.append((number, steps, steps.send(arrays)))
+                except StopIteration as stop:
+                    yield number, stop.value
+
+    def decode(self, sources: Sequence[Source], decoding: Decoding) -> list[Output]:
+        batches, found = self._batches(sources), dict[int, Output]()
+        for number, outputs in self._side_by_side([[sources[n] for n in own] for own in batches], decoding):
+            found.update(zip(batches[number], outputs, strict=True))
+        return [found[index] for index in range(len(sources))]

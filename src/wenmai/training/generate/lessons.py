@@ -1,0 +1,63 @@
+"""Pairs as batches."""
+
+from collections import Counter
+from collections.abc import Sequence
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+
+from wenmai.runtime.batching import pad
+from wenmai.runtime.graph import Feeds
+from wenmai.tasks.generate.sources import NOTHING, Source, Trail, source_feeds
+from wenmai.tasks.generate.vocabulary import Piece
+from wenmai.training.batches import shuffled_batches
+
+_USUAL = 5  # a piece in this many targets gets a token, even if it could always be copied
+
+
+class Lesson(NamedTuple):
+    source: Source
+    target: list[int]  # choices, with the end
+
+
+def extra_pieces(
+    sources: Sequence[list[Piece]], targets: Sequence[list[Piece]], *, pointer: bool
+) -> list[Piece]:
+    """What the targets hold that the vocabulary can't spell, less the rare pieces that can be copied."""
+    counts, tokens = Counter[str](), dict[str, int]()
+    for source, target in zip(sources, targets, strict=True):
+        copied = {piece.text for piece in source} if pointer else set()
+        own = {piece.text: piece.token for piece in target if piece.text}
+        counts.update({text: 1 if text in copied else _USUAL for text in own})
+        tokens |= own
+    return [Piece(token, text) for text, token in tokens.items() if counts[text] >= _USUAL]
+
+
+class Course:
+    """`mask` is the share of a target's tokens that those after it see as `start`."""
+
+    def __init__(self, lessons: Sequence[Lesson], start: int, *, mask: float = 0) -> None:
+        self._lessons, self._start, self._mask = lessons, start, mask
+
+    def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
+        return shuffled_batches(
+            self._lessons, lambda lesson: lesson.source.length + len(lesson.target), batch_tokens, random
+        )
+
+    def feeds(self, batch: Sequence[Lesson], random: Random) -> Feeds:
+        feeds, copies = source_feeds([lesson.source for lesson in batch])
+        targets = pad([lesson.target for lesson in batch], NOTHING)
+        before = [
+            [self._start if random.random() < self._mask else source.piece(one).token for one in target[:-1]]
+            for source, target in batch
+        ]
+        trails = [Trail.start(copies)]
+        for written in targets.T[:-1]:
+            trails.append(trails[-1].after(copies, written[:, None]))
+        return feeds | {
+            "copies": copies,
+            "tokens": pad([[self._start, *tokens] for tokens in before]),
+            "relations": np.concatenate([trail.relations() for trail in trails], 1),
+            "targets": targets,
+        }

@@ -1,0 +1,113 @@
+"""T5: Transformers' layers, run with a cache that beams share."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from wenmai.training.generate.networks import Backbone, Read
+from wenmai.training.generate.networks.attention import (
+    as_memory,
+    attended,
+    by_beam,
+    by_head,
+    causal,
+    distances,
+    empty_cache,
+    extended,
+    hiding,
+    joined,
+    self_attended,
+)
+
+
+def _heads(attention: Any, states: Tensor, parts: str) -> list[Tensor]:
+    """Those of "qkv" that are wanted, each [batch, heads, tokens, size]."""
+    return [
+        getattr(attention, part)(states).unflatten(2, (attention.n_heads, -1)).transpose(1, 2)
+        for part in parts
+    ]
+
+
+def _output(layer: Any, attention: Any, heads: Tensor) -> Tensor:
+    output: Tensor = layer.dropout(attention.o(heads.transpose(1, 2).flatten(2)))
+    return output
+
+
+def _position_bias(stack: Any, new: int, total: int, device: torch.device) -> Tensor:
+    """For the last `new` of `total` tokens: [heads, new, total]."""
+    attention = stack.block[0].layer[0].SelfAttention
+    reach = attention.relative_attention_max_distance
+    bias: Tensor = attention.relative_attention_bias(stack.buckets)
+    return bias[distances(new, total, device).clamp(-reach, reach) + reach].permute(2, 0, 1)
+
+
+class T5(Backbone):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model, self.width, config = model, model.config.d_model, model.config
+        scaled = getattr(
+            config, "scale_decoder_outputs", config.model_type == "t5" and config.tie_word_embeddings
+        )
+        self._scale = self.width**-0.5 if scaled else 1
+        reach = config.relative_attention_max_distance
+        for stack in model.encoder, model.decoder:
+            # A table, as a bucket's edge is a logarithm that another runtime may round the other way.
+            buckets = (
+                stack.block[0]
+                .layer[0]
+                .SelfAttention._relative_position_bucket(
+                    torch.arange(-reach, reach + 1),
+                    not stack.is_decoder,
+                    config.relative_attention_num_buckets,
+                    reach,
+                )
+            )
+            stack.register_buffer("buckets", buckets, persistent=False)
+            # FSDP would gather the layers of a list in their own forward passes, which never run here.
+            for block in stack.block:
+                block.layer = nn.Sequential(*block.layer)
+            stack.block = nn.Sequential(*stack.block)
+
+    def read(self, vectors: Tensor, real: Tensor) -> Read:
+        encoder, length = self.model.encoder, real.shape[2]
+        states = encoder.dropout(vectors.flatten(0, 1))
+        mask = hiding(real).flatten(0, 1)[:, None, None] + _position_bias(
+            encoder, length, length, real.device
+        )
+        for own, onward in (block.layer for block in encoder.block):
+            query, key, value = _heads(own.SelfAttention, own.layer_norm(states), "qkv")
+            states = onward(states + _output(own, own.SelfAttention, self_attended(query, key, value, mask)))
+        states = encoder.final_layer_norm(states)
+        memory, state = [hiding(real).flatten(1)[:, None, None]], []
+        for block in self.model.decoder.block:
+            key, value = _heads(block.layer[1].EncDecAttention, states, "kv")
+            memory += as_memory(key, value, real)
+            state += empty_cache(memory[-1])
+        return Read(joined(states, real), memory, state)
+
+    def write(
+        self, vectors: Tensor, memory: list[Tensor], state: list[Tensor]
+    ) -> tuple[Tensor, list[Tensor]]:
+        decoder, (source_mask, *sources), (beams, new) = self.model.decoder, memory, vectors.shape[1:3]
+        total, states, after = state[0].shape[3] + new, decoder.dropout(vectors.flatten(1, 2)), list[Tensor]()
+        mask = causal(new, total, states.device) + _position_bias(decoder, new, total, states.device)
+        for own, across, onward in (block.layer for block in decoder.block):
+            layer = slice(len(after), len(after) + 2)
+            query, *fresh = _heads(own.SelfAttention, own.layer_norm(states), "qkv")
+            keys, values = map(extended, state[layer], fresh)
+            after += [keys, values]
+            heads = by_head(attended(by_beam(query, beams), keys.mT, values, mask))
+            states = states + _output(own, own.SelfAttention, heads)
+            [query], (keys, values) = (
+                _heads(across.EncDecAttention, across.layer_norm(states), "q"),
+                sources[layer],
+            )
+            states = onward(
+                states + _output(across, across.EncDecAttention, attended(query, keys, values, source_mask))
+            )
+        return decoder.final_layer_norm(states), after
+
+    def logits(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.model.lm_head(states * self._scale)
+        return logits
