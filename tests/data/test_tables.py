@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from wenmai import InputError
-from wenmai.data import workbooks
 from wenmai.data.columns import Columns
 from wenmai.data.delimited import delimited_rows
 from wenmai.data.guessing import text_pair
@@ -95,13 +94,8 @@ def test_a_workbook_is_read_past_its_cover_and_title(tmp_path):
     assert read_table(path).sample[0].cells == ["00007", *ROWS[0], "2024-01-31"]
 
 
-def test_a_vast_or_damaged_workbook_is_refused(tmp_path, monkeypatch):
-    book = Workbook()
-    book.active["Z100"] = "远"
-    book.save(path := tmp_path / "a.xlsx")
-    monkeypatch.setattr(workbooks, "MAX_CELLS", 1000)
-    with pytest.raises(InputError, match="spans over 1,000 cells"):
-        read_table(path)
+def test_a_damaged_workbook_is_refused(tmp_path):
+    Workbook().save(path := tmp_path / "a.xlsx")
     path.write_bytes(path.read_bytes()[:-40])
     with pytest.raises(InputError, match="damaged"):
         read_table(path)

@@ -9,6 +9,10 @@ class Columns(NamedTuple):
     text: tuple[str, ...] = ()
     label: str | None = None
 
+    @property
+    def names(self) -> list[str]:
+        return [*self.text, *filter(None, [self.label])]
+
     @classmethod
     def given(cls, text: "str | list[str] | tuple[str, ...] | None", label: str | None) -> "Columns":
         return cls((text,) if isinstance(text, str) else tuple(text or ()), label)

@@ -10,7 +10,7 @@ from wenmai.data.rows import Row, Table
 from wenmai.errors import InputError
 
 _ROWS_JUDGED = 2_000
-_CODE = re.compile(r"[!-~]*[\d_@/][!-~]*")  # an id, an address or a path
+_CODE = re.compile(r"(?=[!-~]*+\Z)[^\d_@/]*+.+")  # an id, an address or a path
 
 
 def spread(rows: Sequence[Row]) -> list[Row]:
@@ -108,11 +108,11 @@ def text_column(
         raise InputError("--text was given more than once, and this takes one text a row. Give it once.")
     if wanted:
         return pick_column(table, wanted[0], "--text")
-    others = [column for column in range(len(table.columns)) if column not in besides]
+    others = set(range(len(table.columns))).difference(besides)
     if len(table.columns) == len(others) == 1:
         return 0
     texts = [column for column in text_columns(table, rows) if column in others]
-    wordy = [column for column in others if _wordy(_values(table, column, rows))]
+    wordy = [column for column in sorted(others) if _wordy(_values(table, column, rows))]
     named = [column for column in columns_named(table, [*TEXT_NAMES, *TEXT_FIELDS]) if column in texts]
     found = (
         [column for column in columns_named(table, ["text"]) if column in others] or named or texts or wordy

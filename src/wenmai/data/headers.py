@@ -2,14 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from statistics import median
 
-from wenmai.data.names import plain_name
-from wenmai.data.rows import Row
+from wenmai.data.names import SOURCE_FIELDS, TARGET_FIELDS, plain_name
+from wenmai.data.records import field_named
+from wenmai.data.rows import MAX_COLUMNS, Row
 
 MAX_TITLE_ROWS = 10
-_NUMBER = re.compile(r"\s*[-+¥$]?\d[\d\s.,:/%T-]*(e[-+]?\d+)?\s*", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*[-+¥$]?\d[\d\s.,:/%T-]*+(e[-+]?\d+)?\s*", re.IGNORECASE)
 _NAME = re.compile(r"[ -~]{1,40}(?<![.!?])|[^，。！？；,!?]{1,12}")
 
 
@@ -25,6 +26,18 @@ def filled(cells: list[str]) -> list[str]:
 def extent(row: Row) -> int:
     """The number of cells up to the last that holds anything."""
     return next((n for n in range(len(row.cells), 0, -1) if row.cells[n - 1].strip()), 0)
+
+
+def source_and_target(names: list[str]) -> tuple[int, int] | None:
+    """The columns of the wrong text and the right one, if a header names both."""
+    columns = {name: column for column, name in enumerate(names)}
+    source, target = field_named(columns, SOURCE_FIELDS), field_named(columns, TARGET_FIELDS)
+    return (columns[source], columns[target]) if source and target else None
+
+
+def to_judge(rows: Iterable[Row]) -> list[Row]:
+    """Those that hold anything, cut just past the limit so that a far wider table is refused at once."""
+    return [row._replace(cells=row.cells[: MAX_COLUMNS + 1]) for row in rows if not row.is_empty]
 
 
 def _column(rows: list[Row], index: int) -> list[str]:

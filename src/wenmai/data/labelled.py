@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from wenmai.data.columns import Columns
 from wenmai.data.guessing import column_title, label_columns, listed, pick_column, spread, text_column
-from wenmai.data.labels import split_labels
+from wenmai.data.labels import check_not_an_error, split_labels
 from wenmai.data.tables import Row, Table, read_table
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath
@@ -41,16 +41,12 @@ def _choose(table: Table, columns: Columns, rows: list[Row]) -> tuple[int, int]:
     return text, found[0]
 
 
-def _names(columns: Columns) -> list[str]:
-    return [*columns.text, *([columns.label] if columns.label else [])]
-
-
 def read_described(
     file: StrPath, columns: Columns | None = None, *, known: Collection[str] = (), strip: bool = True
 ) -> Described:
     """`read_labelled`, with a line that tells the user how the file was read."""
     columns = columns or Columns()
-    table = read_table(file, names=_names(columns))
+    table = read_table(file, names=columns.names)
     rows = [Row(row.number, row.cells, None) for row in table]
     text, label = _choose(table, columns, spread(rows))
     cells = {row.cells[label] for row in rows}
@@ -59,6 +55,8 @@ def read_described(
     several = any(len(own) > 1 for own in labels.values())
     examples, textless = [], []
     for row in rows:
+        if row.cells[label] not in known:
+            check_not_an_error(row.cells[label], table.place(row))
         own = labels[row.cells[label]]
         if not (words := row.cells[text].strip()):
             textless.append(table.place(row))
@@ -89,7 +87,7 @@ def read_labelled(
 
 
 def _texts(file: StrPath, columns: Columns) -> Iterator[tuple[Table, Row, str]]:
-    table = read_table(file, names=_names(columns))
+    table = read_table(file, names=columns.names)
     column = 0 if len(table.columns) == 1 else text_column(table, columns.text)
     return ((table, row, text) for row in table if (text := row.cells[column]).strip())
 

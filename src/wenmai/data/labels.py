@@ -8,11 +8,20 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from wenmai.data.tables import cell_text
+from wenmai.errors import InputError
 
 _LIST_SEPARATORS = "|,;，；、\n"
 _WORD_SEPARATORS = "/ +&#"  # as usual inside one label as between two
 _LONGEST_LIST = 100_000
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+)?")
+
+
+def check_not_an_error(label: str, place: str) -> None:
+    if _SPREADSHEET_ERROR.fullmatch(label):
+        raise InputError(
+            f"{place}: the label is {label}, from a formula that failed. Fix it, or remove the row."
+        )
 
 
 def _listed(cell: str) -> list[str] | None:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from wenmai.data.columns import Columns
 from wenmai.data.guessing import column_title, columns_named, listed, pick_column, spread
+from wenmai.data.labels import check_not_an_error
 from wenmai.data.pair_columns import NAMES, SCORE_NAMES, label_column, match_columns
 from wenmai.data.pair_labels import (
     LabelKind,
@@ -47,6 +48,7 @@ class Example(NamedTuple):
 
 
 def _check_label(example: Example, place: str) -> None:
+    check_not_an_error(example.label, place)
     if not example.label:
         raise InputError(f"{place}: the pair has no label. Add one, or remove the row.")
     if example.kind == "binary" and not is_truth(example.label):
@@ -97,7 +99,7 @@ def read_described_matches(
 ) -> tuple[list[Example], str]:
     """`read_matches`, with a line that tells the user how the file was read."""
     columns = columns or Columns()
-    table = read_table(file, names=[*columns.text, *filter(None, [columns.label]), *NAMES])
+    table = read_table(file, names=[*columns.names, *NAMES])
     every = [Row(row.number, [cell.strip() for cell in row.cells], None) for row in table]
     label = [] if columns.label is None else [pick_column(table, columns.label, "--label")]
     texts = match_columns(table, columns.text, spread(every), besides=label)

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from wenmai.data.headers import MAX_TITLE_ROWS, filled
+from wenmai.data.headers import MAX_TITLE_ROWS, filled, source_and_target
 from wenmai.data.names import SOURCE_FIELDS, TARGET_FIELDS
-from wenmai.data.records import field_named, text_field
+from wenmai.data.records import text_field
 from wenmai.data.tables import Row, Table, read_table
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, display_name
 
-MAX_PAIR_CHARACTERS = 10_000  # aligning two versions takes time that grows with the square of their length
+MAX_PAIR_CHARACTERS = 10_000  # each pair is aligned character by character
 
 
 class Pair(NamedTuple):
@@ -34,12 +34,6 @@ def _pair(source: str, target: str, place: str) -> Pair:
     return Pair(source, target)
 
 
-def _header_columns(row: Row) -> tuple[int, int] | None:
-    columns = {cell: column for column, cell in enumerate(row.cells)}
-    source, target = field_named(columns, SOURCE_FIELDS), field_named(columns, TARGET_FIELDS)
-    return (columns[source], columns[target]) if source and target else None
-
-
 def _alike(cells: list[str]) -> bool:
     return len(cells) == 2 and len(set(cells[0]) & set(cells[1])) * 2 >= len(set(cells[1]))
 
@@ -47,7 +41,7 @@ def _alike(cells: list[str]) -> bool:
 def _hold_pairs(rows: list[Row]) -> bool:
     """Prose has commas too, so those count only under a header or between two like sentences."""
     alike = sum(_alike(filled(row.cells)) for row in rows)
-    return any(map(_header_columns, rows[: MAX_TITLE_ROWS + 1])) or alike * 2 > len(rows)
+    return any(source_and_target(row.cells) for row in rows[: MAX_TITLE_ROWS + 1]) or alike * 2 > len(rows)
 
 
 def _every_row(table: Table) -> list[Row]:
@@ -57,7 +51,7 @@ def _every_row(table: Table) -> list[Row]:
 
 
 def _table_pairs(table: Table) -> Iterator[Pair]:
-    if table.header and (columns := _header_columns(table.header)):
+    if table.header and (columns := source_and_target(table.header.cells)):
         for row in table:
             yield _pair(row.cells[columns[0]].strip(), row.cells[columns[1]].strip(), table.place(row))
         return

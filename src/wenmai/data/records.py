@@ -31,7 +31,11 @@ def _parse(text: str, name: str, line: int) -> Any:
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"{name}:{line + error.lineno - 1}: not valid JSON: {error.msg}.") from error
+        found = text[error.pos : error.pos + 20].partition("\n")[0]
+        raise InputError(
+            f"{name}:{line + error.lineno - 1}: not valid JSON: {error.msg.removesuffix(' at')}, "
+            f"at {repr(found) if found else 'the end of the line'}."
+        ) from error
     except (RecursionError, ValueError) as error:
         raise InputError(f"{name}:{line}: the JSON nests too deeply, or a number is too long.") from error
 

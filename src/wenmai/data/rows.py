@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from wenmai.data.footers import is_footer
 from wenmai.errors import InputError
 
 Kind = Literal["delimited", "workbook", "json", "fasttext", "lines"]
+
+MAX_COLUMNS = 16_384  # as in Excel
 
 
 def padded(cells: list[str], width: int) -> list[str]:
@@ -49,9 +52,15 @@ class Table:
         """`train.csv:3`, to start an error's message."""
         return f"{self.name}:{self.counted_in}{row.number}"
 
-    def holds_data(self, row: Row) -> bool:
+    def is_header(self, row: Row) -> bool:
         """Files that were joined end to end repeat their header."""
-        return not (row.is_empty or (self.header and row.cells == self.header.cells))
+        return self.header is not None and row.cells == self.header.cells
+
+    def holds_data(self, row: Row) -> bool:
+        if row.is_empty or self.is_header(row):
+            return False
+        has_footers = self.kind in ("delimited", "workbook") and len(self.columns) > 1
+        return not (has_footers and is_footer(row.cells, (each.cells for each in self.sample)))
 
     def fitted(self, row: Row) -> Row:
         width = len(self.columns)

@@ -1,31 +1,30 @@
-"""The one reader of tables: CSV, TSV, .xlsx, JSON, JSON lines, fastText's format, and plain lines."""
+"""The one reader of tables: CSV, TSV, .xlsx, Parquet, JSON, fastText's format, and plain lines."""
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
 from statistics import multimode
 from typing import Any, TypeVar
 
 from wenmai.data.archives import OLE_SIGNATURE, ZIP_SIGNATURE
-from wenmai.data.delimited import SEPARATORS, declared_separator, delimited_rows
-from wenmai.data.headers import extent, filled, find_header, is_number
+from wenmai.data.delimited import declared_separator, delimited_rows
+from wenmai.data.headers import extent, find_header, to_judge
 from wenmai.data.names import COLUMN_NAMES, plain_name
 from wenmai.data.records import Record, is_json, numbered_records, peek
-from wenmai.data.rows import Kind, Row, Table, padded
-from wenmai.data.workbooks import MAX_COLUMNS, workbook_rows
+from wenmai.data.rows import MAX_COLUMNS, Kind, Row, Table, padded
+from wenmai.data.separators import IsTable, table_separator
+from wenmai.data.workbooks import workbook_rows
 from wenmai.errors import InputError
 from wenmai.text.files import StrPath, decode_blocks, display_name, read_blocks, split_lines
 
 __all__ = ["Row", "Table", "lines_from", "read_table", "table_from", "widened"]
 
 T = TypeVar("T")
-IsTable = Callable[[list[Row]], bool]
 
 SAMPLE_ROWS = 200
+_PARQUET_SIGNATURE = b"PAR1\x15"
 _LABEL = "__label__"
 _LABEL_TOKEN = re.compile(rf"(?<!\S){_LABEL}(\S+)(?:\s+,(?!\S))?\s*")  # fastText's tutorial adds a comma
 
@@ -58,7 +57,7 @@ def _names(name: str, given: list[str], width: int) -> list[str]:
 def _under_header(name: str, kind: Kind, rows: Iterable[Row], names: set[str], **facts: Any) -> Table:
     first, rest = _ahead(rows, lambda row: not row.is_empty)
     declared = first[:1] if first and kind == "delimited" and declared_separator(first[0].source) else []
-    header = find_header([row for row in first[len(declared) :] if not row.is_empty], names)
+    header = find_header(to_judge(first[len(declared) :]), names)
     if not header and first and facts.get("separator") == "," and plain_name(first[0].source) in names:
         header = first[0]  # of one column, whose commas nobody quoted
     titles = [row for row in first if row.number < header.number] if header else declared
@@ -70,8 +69,9 @@ def _under_header(name: str, kind: Kind, rows: Iterable[Row], names: set[str], *
         else _width(full, header)
     )
     columns = _names(name, header.cells if header else [], width)
-    table = Table(name, kind, columns, [], chain(first, rest), header, titles, **facts)
-    table.sample = [row._replace(cells=padded(row.cells, width)) for row in full if table.holds_data(row)]
+    sample = [row._replace(cells=padded(row.cells, width)) for row in full]
+    table = Table(name, kind, columns, sample, chain(first, rest), header, titles, **facts)
+    table.sample = [row for row, whole in zip(sample, full, strict=True) if table.holds_data(whole)]
     return table
 
 
@@ -79,45 +79,6 @@ def _of_lines(name: str, lines: Iterable[str]) -> Table:
     rows = (Row(number, [line], line) for number, line in enumerate(lines, 1))
     first, rest = _ahead(rows, lambda row: not row.is_empty)
     return Table(name, "lines", ["text"], [row for row in first if not row.is_empty], chain(first, rest))
-
-
-def _has_a_plain_column(rows: list[Row]) -> bool:
-    """Prose has commas too. It has no column of numbers, or of a few short values."""
-    width, count = Counter(len(row.cells) for row in rows).most_common(1)[0]
-    if width < 2 or count < max(0.95 * (len(rows) - 2), len(rows) / 2):
-        return False
-    for column in zip(*(row.cells for row in rows if len(row.cells) == width), strict=True):
-        values = filled(list(column))
-        few = 2 < len(set(values)) * 2 <= len(values) and all(len(value) <= 30 for value in values)
-        if count > 1 and len(values) * 2 > count and (few or all(map(is_number, values[1:] or values))):
-            return True
-    return False
-
-
-def _separator(lines: list[str], name: str, names: set[str], is_table: IsTable | None) -> str | None:
-    if declared := declared_separator(lines[0]):
-        return declared
-    suffix = Path(name).suffix.lower()
-    if sum("\t" in line.lstrip() for line in lines) * 2 >= len(lines):
-        return "\t"
-
-    def fit(separator: str) -> tuple[bool, bool, int]:
-        """Whether it gives a header, whether it gives a table, and how many rows agree on their width."""
-        rows = [row for row in delimited_rows(lines, separator) if not row.is_empty]
-        agreeing = max(Counter(len(row.cells) for row in rows if len(row.cells) > 1).values(), default=0)
-        if not agreeing:
-            return False, False, 0
-        if is_table:
-            return False, is_table(rows), agreeing
-        header = find_header(rows, names)
-        named = bool(header and len(header.cells) > 1 and names & set(map(plain_name, header.cells)))
-        return named, _has_a_plain_column(rows) or (suffix == ".csv" and agreeing * 2 > len(rows)), agreeing
-
-    fits = {separator: fit(separator) for separator in SEPARATORS}
-    best = max(fits, key=fits.__getitem__)
-    if any(fits[best][:2]):
-        return best
-    return "\t" if suffix == ".tsv" else "," if suffix == ".csv" and not is_table else None
 
 
 def cell_text(value: Any) -> str:
@@ -173,6 +134,10 @@ def table_from(
     rest = iter(blocks)
     start = next(rest, b"")
     blocks = chain([start], rest)
+    if start.startswith(_PARQUET_SIGNATURE):
+        from wenmai.data.parquet import parquet_table
+
+        return parquet_table(b"".join(blocks), name)
     if start.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
         sheet, rows = workbook_rows(data := b"".join(blocks), name)
         return _under_header(
@@ -185,7 +150,7 @@ def table_from(
     sample, lines = [line for line in first if line.strip()], chain(first, lines)
     if sum(_LABEL in line and bool(_LABEL_TOKEN.search(line)) for line in sample) * 2 > len(sample):
         return _of_records(name, "fasttext", _fasttext_records(lines))
-    if sample and (separator := _separator(sample, name, known, is_table)):
+    if sample and (separator := table_separator(sample, name, known, is_table)):
         return _under_header(name, "delimited", delimited_rows(lines, separator), known, separator=separator)
     return _of_lines(name, lines)
 

@@ -10,10 +10,11 @@ from itertools import islice
 from typing import Any
 
 from wenmai.data.archives import damaged, open_archive
+from wenmai.data.rows import MAX_COLUMNS as MAX_COLUMNS
 from wenmai.data.rows import Row
 from wenmai.errors import InputError
 
-MAX_SHEET_ROWS, MAX_COLUMNS, MAX_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own limits
+MAX_SHEET_ROWS, MAX_CELL_CHARACTERS = 1_048_576, 32_767  # Excel's own limits
 MAX_CELLS = 50_000_000  # with the empty ones, which cost nothing in the file
 EXCEL_ESCAPE = r"_x[0-9A-Fa-f]{4}_"  # as in _x000D_
 _ESCAPED_CONTROL = re.compile(r"_x00([01][0-9A-Fa-f]|5F)_")

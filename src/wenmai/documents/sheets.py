@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from wenmai.data.workbooks import MAX_COLUMNS, stored_text
+from wenmai.data.rows import MAX_COLUMNS
+from wenmai.data.workbooks import stored_text
 from wenmai.documents.package import Package
 from wenmai.documents.prose import Splice
 from wenmai.documents.syntax import escape_html
