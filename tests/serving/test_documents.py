@@ -1,6 +1,7 @@
 import base64
 
 import pytest
+from limits import capped
 
 from wenmai.serving import documents
 
@@ -36,6 +37,18 @@ def test_an_unreadable_file_gets_its_reason(client):
     assert (response.status_code, "can't read .pdf" in response.json()["detail"]) == (422, True)
 
 
+@capped(300, 10)
+def test_a_document_may_be_larger_than_other_requests(client):
+    def status(megabytes):
+        body = b" " * (megabytes * 10**6)
+        return client.post(
+            "/v1/documents/check", content=body, headers={"Content-Type": "application/json"}
+        ).status_code
+
+    assert [status(11), status(71)] == [422, 413]
+
+
+@capped(300, 10)
 def test_too_many_open_documents_get_503(serving, monkeypatch):
     monkeypatch.setattr(documents, "MAX_OPEN_DOCUMENTS", 0)
     assert serving().post("/v1/documents/check", json=upload(b"")).status_code == 503

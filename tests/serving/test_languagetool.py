@@ -131,3 +131,8 @@ def test_empty_text_has_no_matches(client):
 def test_a_bad_form_gets_400_in_plain_text(client, body):
     response = client.post("/v2/check", content=body)
     assert (response.status_code, response.text[:7]) == (400, "Error: ")
+
+
+def test_a_form_has_at_most_100_fields(client):
+    answers = (client.post("/v2/check", content="a=&" * count + "text=a") for count in (99, 100))
+    assert [answer.status_code for answer in answers] == [200, 400]

@@ -1,11 +1,16 @@
+import asyncio
 import json
 import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
+from limits import capped
 from prometheus_client.parser import text_string_to_metric_families
+from pydantic import BaseModel, Field
 
 from wenmai.errors import InputError
 from wenmai.runtime.model import Model
@@ -126,6 +131,22 @@ def test_a_malformed_body_gets_one_line_that_does_not_quote_it(client, body, cap
     assert "机密" not in response.text + caplog.text
 
 
+def test_a_body_in_gbk_is_told_so(client):
+    response = client.post(PREDICT, content='{"inputs": ["你好"]}'.encode("gbk"), headers=JSON)
+    assert (response.status_code, response.json()["detail"][:21]) == (400, "The body is not UTF-8")
+
+
+def test_the_schema_says_how_each_route_refuses(client):
+    schema = client.get("/openapi.json").json()
+    for path in PREDICT, "/v1/embeddings", "/v2/check":
+        response = client.post(path)
+        [(kind, content)] = schema["paths"][path]["post"]["responses"]["4XX"]["content"].items()
+        assert response.headers["Content-Type"].startswith(kind)
+        if name := content["schema"].get("$ref", "").rpartition("/")[2]:
+            assert list(response.json()) == schema["components"]["schemas"][name]["required"]
+    assert client.get(PREDICT).status_code == 405
+
+
 def test_validation_stops_at_the_first_wrong_input(client, monkeypatch):
     monkeypatch.setattr("wenmai.serving.app.describe", lambda error: f"{len(error.errors())} found")
     assert predict(client, 1, 2, 3).json()["detail"].startswith("1 found")
@@ -138,6 +159,32 @@ def test_requests_that_wait_share_one_call(client, model, later, until):
     texts = [[result["text"] for result in answer.result().json()["results"]] for answer in answers]
     assert texts == [[f"{n}", f"{n}心情"] for n in range(8)]
     assert [len(call) for call in model.calls] == [1, 16]
+
+
+class Repeats(BaseModel):
+    times: int = Field(default=1, le=3)
+
+
+def test_only_requests_with_the_same_options_share_a_call(serving, model, until):
+    model.options_type = Repeats
+    model.with_options = lambda times: SimpleNamespace(
+        predict=lambda texts: [(t * times, len(texts)) for t in texts]
+    )
+    client = serving()
+
+    def ask(text, **options):
+        return client.post(PREDICT, json={"inputs": [text], "options": options})
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = [pool.submit(ask, "等")]
+        assert model.held.wait(30)
+        for count, times in enumerate([2, 2, 3], 1):
+            answers.append(pool.submit(ask, "好", times=times))
+            until(lambda count=count: waiting(client) == count)
+        model.gate.set()
+    results = [answer.result().json()["results"][0] for answer in answers]
+    assert results == [{"text": "等", "edits": []}, ["好好", 2], ["好好", 2], ["好好好", 1]]
+    assert ask("好", times=4).status_code == 422
 
 
 def test_a_failing_input_fails_alone_and_stays_out_of_the_log(client, model, later, until, caplog):
@@ -175,6 +222,19 @@ def test_a_full_queue_answers_503_and_recovers(short_queue, client, model, later
     assert predict(client, "三").status_code == 200
 
 
+@pytest.mark.parametrize(("characters", "places"), [(1_000, 512), (30_000, 64), (2_000_000, 4)])
+@capped(300, 10)
+def test_each_queue_holds_what_the_manual_says(model, characters, places):
+    async def flood():
+        batcher, text = batching.Batcher(model, run=list), "好" * characters
+        request = SimpleNamespace(is_disconnected=AsyncMock(return_value=False))
+        asked = (batcher.predict([text], request) for _ in range(places + 1))
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    *answered, refused = asyncio.run(flood())
+    assert (answered, refused.status_code) == ([["好" * characters]] * places, 503)
+
+
 def test_a_client_that_hangs_up_leaves_the_queue(client, model, later, until):
     body = b'{"inputs": ["gone"]}'
     with post_unfinished(client, body, len(body)):
@@ -185,12 +245,14 @@ def test_a_client_that_hangs_up_leaves_the_queue(client, model, later, until):
     assert model.calls == [["等"], ["好"]]
 
 
+@capped(300, 10)
 def test_a_stated_length_over_the_limit_is_refused_unread(client):
     with post_unfinished(client, b"", bodies.MAX_BODY_BYTES + 1) as connection:
         assert connection.recv(1000).startswith(b"HTTP/1.1 413")
 
 
 @pytest.mark.parametrize("path", [PREDICT, "/v2/check"])
+@capped(300, 10)
 def test_a_chunked_body_over_the_limit_is_refused(client, path):
     response = client.post(path, content=(b" " * bodies.MB for _ in range(11)), headers=JSON)
     assert (response.status_code, "10 MB" in response.text) == (413, True)
@@ -201,17 +263,20 @@ def test_a_chunked_body_under_the_limit_is_read(client):
     assert response.json()["results"][0]["text"] == "a"
 
 
+@capped(300, 10)
 def test_too_much_text_is_refused_before_the_model(client, model):
     assert predict(client, "a" * batching.MAX_CHARACTERS, "b").status_code == 413
     assert not model.calls
 
 
+@capped(300, 10)
 def test_a_stalled_body_gets_408(client, monkeypatch):
     monkeypatch.setattr(bodies, "BODY_SECONDS", 0.05)
     with post_unfinished(client, b"{", 100) as connection:
         assert connection.recv(1000).startswith(b"HTTP/1.1 408")
 
 
+@capped(300, 10)
 def test_bodies_in_flight_share_one_allowance_and_give_it_back(client, model, monkeypatch):
     monkeypatch.setattr(bodies, "MAX_HELD_BYTES", 3 * bodies.MB)
     large = "a" * 1_900_000

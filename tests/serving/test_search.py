@@ -4,6 +4,7 @@ import numpy as np
 import openai
 import pytest
 from embedders import Characters, Overlap
+from limits import capped
 
 import wenmai
 from wenmai.serving.tables import ServedTable
@@ -48,6 +49,7 @@ def test_openai_s_client_lists_the_models(api):
         api.models.retrieve("other")
 
 
+@capped(300, 10)
 def test_refusals_have_openai_s_shape(api):
     for options, status, field, words in [
         ({"model": "overlap"}, 404, "model", "Use one of: characters"),
@@ -96,6 +98,7 @@ def test_a_table_is_searched_and_follows_its_file(searching, faq):
     assert answers("退款") == [[(2, "三天")]]
 
 
+@capped(300, 10)
 def test_only_served_tables_and_bounded_queries_are_taken(searching, faq):
     def status(name, **body):
         return searching.post(f"/v1/tables/{name}/search", json={"queries": ["好"]} | body).status_code

@@ -44,7 +44,11 @@ def search(
     file: TableArgument,
     queries: Annotated[
         list[str] | None,
-        typer.Argument(metavar="QUERY...", help="What to look for. Default: each line of standard input."),
+        typer.Argument(
+            metavar="QUERY...",
+            callback=options.legible,
+            help="What to look for. Default: each line of standard input.",
+        ),
     ] = None,
     top: Annotated[int, typer.Option("--top", "-k", min=1, help="How many rows to find for a query.")] = 10,
     text: TextColumn = None,

@@ -25,9 +25,11 @@ from wenmai.serving.access import INSTALLED_ORIGINS, Access, guarded
 from wenmai.serving.batching import Batcher
 from wenmai.serving.bodies import limit_bodies
 from wenmai.serving.metrics import observed
-from wenmai.serving.responses import refusal
+from wenmai.serving.responses import Refusal, refusal, refusals
 
 _PAGE = Path(__file__).with_name("page")
+# Python asks Windows's registry, which may say text/plain, and browsers then refuse the file.
+_PAGE_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _PAGE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -42,8 +44,8 @@ class _PageFiles(StaticFiles):
     def file_response(self, full_path: Any, *args: Any, **kwargs: Any) -> Response:
         response = super().file_response(full_path, *args, **kwargs)
         response.headers.update(_PAGE_HEADERS)
-        if Path(full_path).suffix == ".js":  # Windows's registry may say text/plain, which browsers won't run
-            response.headers["Content-Type"] = "text/javascript"
+        if kind := _PAGE_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = kind
         return response
 
 
@@ -51,6 +53,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         fault = describe(cast(ValidationError, error))  # FastAPI's own answer would quote the input
         error = HTTPException(422, f"{fault}. Send application/json as /docs shows.")
+    elif isinstance(error, HTTPException) and isinstance(error.__cause__, UnicodeDecodeError):
+        error = HTTPException(400, "The body is not UTF-8. Send it in that, or with \\u escapes.")
     elif not isinstance(error, HTTPException):
         error = HTTPException(422, str(error))
     return refusal(request.scope["path"], error)
@@ -65,6 +69,7 @@ def create_app(
     app = FastAPIOffline(
         title="Wenmai",
         version=version("wenmai"),
+        responses=refusals(Refusal),
         redoc_url=None,
         static_url="/swagger",
         swagger_ui_parameters={"validatorUrl": None},
@@ -104,7 +109,7 @@ def create_app(
 
     @app.get("/", include_in_schema=False)
     async def page() -> Response:
-        return FileResponse(_PAGE / "index.html", headers=_PAGE_HEADERS)
+        return FileResponse(_PAGE / "index.html", media_type="text/html", headers=_PAGE_HEADERS)
 
     app.mount("/page", _PageFiles(directory=_PAGE))
     return app

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -21,12 +21,13 @@ LANES = {1_000: 512, 30_000: 64, MAX_CHARACTERS: 4}
 BATCH_CHARACTERS = 8_000
 HANG_UP_CHECK_SECONDS = 0.25
 
-Run = Callable[[list[Any]], list[Any]]
+Run = Callable[..., list[Any]]  # given a list of inputs, and any options as keywords
 
 
 @dataclass(slots=True, eq=False)
 class _Job:
     inputs: Sequence[Any]
+    options: Mapping[str, Any]
     characters: int
     results: asyncio.Future[list[Any]]
 
@@ -60,8 +61,8 @@ class _Lane:
 
     async def _work(self) -> None:
         while self.waiting:
-            batch, characters = [], 0
-            while self.waiting and characters < BATCH_CHARACTERS:
+            batch, characters, options = [], 0, self.waiting[0].options
+            while self.waiting and characters < BATCH_CHARACTERS and self.waiting[0].options == options:
                 batch.append(self.waiting.popleft())
                 characters += batch[-1].characters
             BATCH_REQUESTS.labels(self._name).observe(len(batch))
@@ -71,7 +72,7 @@ class _Lane:
     async def _run(self, batch: list[_Job]) -> None:
         inputs = [one for job in batch for one in job.inputs]
         try:
-            results = await asyncio.wrap_future(self._thread.submit(self._call, inputs))
+            results = await asyncio.wrap_future(self._thread.submit(self._call, inputs, **batch[0].options))
         except Exception as error:
             if len(batch) == 1:
                 batch[0].results.set_exception(error)
@@ -93,12 +94,25 @@ class Batcher:
 
     def __init__(self, model: Model[Any, Any], *, run: Run | None = None, name: str | None = None) -> None:
         self.model, name = model, name or model.name
-        self._lanes = {largest: _Lane(run or model.predict, name, n) for largest, n in LANES.items()}
+        self._lanes = {largest: _Lane(run or self._predict, name, n) for largest, n in LANES.items()}
         WAITING.labels(name).set_function(lambda: sum(len(x.waiting) for x in self._lanes.values()))
 
-    async def predict(self, inputs: Sequence[Any], request: Request, *, readings: int = 1) -> list[Any]:
-        """`readings` is how many times the model reads each input."""
-        job = _Job(inputs, _characters(inputs) * readings, asyncio.get_running_loop().create_future())
+    def _predict(self, inputs: list[Any], **options: Any) -> list[Any]:
+        model: Any = self.model
+        results: list[Any] = (model.with_options(**options) if options else model).predict(inputs)
+        return results
+
+    async def predict(
+        self,
+        inputs: Sequence[Any],
+        request: Request,
+        *,
+        readings: int = 1,
+        options: Mapping[str, Any] | None = None,
+    ) -> list[Any]:
+        """`readings` is how many times the model reads each input, and `options` go to its `with_options`."""
+        characters = _characters(inputs) * readings
+        job = _Job(inputs, options or {}, characters, asyncio.get_running_loop().create_future())
         check_length(job.characters)
         lane = next(lane for largest, lane in self._lanes.items() if job.characters <= largest)
         lane.submit(job)

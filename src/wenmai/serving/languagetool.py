@@ -12,7 +12,7 @@ from fastapi.responses import PlainTextResponse
 
 from wenmai.serving.annotated import AnnotatedText, Part, Suggestion, parse_data
 from wenmai.serving.batching import MAX_CHARACTERS, Batcher, check_length
-from wenmai.serving.responses import Json
+from wenmai.serving.responses import Json, refusals
 from wenmai.tasks.correct.results import Edit, Kind
 from wenmai.text.windows import sentences
 
@@ -42,10 +42,6 @@ _FORM_FIELDS = {
     "data": 'In place of `text`: JSON like {"annotation": [{"markup": "<b>"}, {"text": "..."}]}.',
     "language": "zh-CN, zh-TW, zh-HK or auto.",
     "disabledRules": "Rule ids, separated by commas.",
-}
-_FORM_SCHEMA = {
-    "type": "object",
-    "properties": {k: {"type": "string", "description": v, "default": ""} for k, v in _FORM_FIELDS.items()},
 }
 
 
@@ -140,10 +136,17 @@ def _answer(text: AnnotatedText, edits: Sequence[Edit], code: str | None) -> Jso
 
 
 def add_routes(router: APIRouter, corrector: Batcher) -> None:
-    form = {"content": {"application/x-www-form-urlencoded": {"schema": _FORM_SCHEMA}}}
+    known = {
+        name: {"type": "string", "description": use, "default": ""} for name, use in _FORM_FIELDS.items()
+    }
+    form = {
+        "content": {"application/x-www-form-urlencoded": {"schema": {"type": "object", "properties": known}}}
+    }
+    query = [{"name": name, "in": "query", "schema": field} for name, field in known.items()]
+    shared: dict[str, Any] = {"tags": ["LanguageTool"], "responses": refusals(None)}
 
-    @router.get("/v2/check", include_in_schema=False)
-    @router.post("/v2/check", tags=["LanguageTool"], openapi_extra={"requestBody": form})
+    @router.get("/v2/check", openapi_extra={"parameters": query}, **shared)
+    @router.post("/v2/check", openapi_extra={"requestBody": form}, **shared)
     async def check(request: Request) -> Json:
         """Offsets count UTF-16 code units, markup included."""
         fields, text = await asyncio.to_thread(_read, request.scope["query_string"], await request.body())
@@ -153,10 +156,10 @@ def add_routes(router: APIRouter, corrector: Batcher) -> None:
             edits = [edit for edit in correction.edits if edit.kind in kinds]
         return await asyncio.to_thread(_answer, text, edits, fields.get("language"))
 
-    @router.get("/v2/languages", tags=["LanguageTool"])
+    @router.get("/v2/languages", **shared)
     async def languages() -> list[dict[str, str]]:
         return [{"name": name, "code": "zh", "longCode": code} for code, name in _LANGUAGES.items()]
 
-    @router.get("/v2/maxtextlength", tags=["LanguageTool"], response_class=PlainTextResponse)
+    @router.get("/v2/maxtextlength", response_class=PlainTextResponse, **shared)
     async def max_text_length() -> str:
         return str(MAX_CHARACTERS)

@@ -15,13 +15,18 @@ def _add_model(router: APIRouter, batcher: Batcher) -> None:
     """Each model has a route of its own, so that its input is checked and its types are documented."""
     model, task = batcher.model, batcher.model.task.title()
     # Without fail_fast, a million wrong inputs would be a million errors to build.
-    inputs = create_model(f"{task}Inputs", inputs=(list[model.input_type], Field(fail_fast=True)))  # type: ignore[name-defined]
+    fields: dict[str, Any] = {"inputs": (list[model.input_type], Field(fail_fast=True))}  # type: ignore[name-defined]
+    if options_type := getattr(model, "options_type", None):
+        fields["options"] = (options_type | None, None)
+    inputs = create_model(f"{task}Inputs", **fields)
     results = create_model(f"{task}Results", results=(list[model.result_type], ...))  # type: ignore[name-defined]
 
     @router.post(f"/v1/models/{model.name}/predict", response_model=results, summary=f"Run {model.name}")
     async def predict(body: inputs, request: Request) -> Json:  # type: ignore[valid-type]
         """One result for each input, in the same order. Offsets count code points; the end is exclusive."""
-        return Json({"results": await batcher.predict(body.inputs, request)})  # type: ignore[attr-defined]
+        given = getattr(body, "options", None)
+        options = given.model_dump(exclude_unset=True) if given else None
+        return Json({"results": await batcher.predict(body.inputs, request, options=options)})  # type: ignore[attr-defined]
 
 
 def add_routes(router: APIRouter, batchers: Mapping[str, Batcher]) -> None:
@@ -44,7 +49,7 @@ def add_routes(router: APIRouter, batchers: Mapping[str, Batcher]) -> None:
     async def unknown_model() -> None:
         raise HTTPException(404, unknown)
 
-    @router.get("/v1/models/{name:path}")
+    @router.get("/v1/models/{name}")
     async def one_model(name: str) -> dict[str, Any]:
         """One entry of `data`."""
         if name not in as_openai:

@@ -3,11 +3,36 @@
 import json
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 EMBEDDINGS_PATH = "/v1/embeddings"
+
+
+class Refusal(BaseModel):
+    detail: str
+
+
+class OpenAiError(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str | None
+
+
+class OpenAiRefusal(BaseModel):
+    error: OpenAiError
+
+
+def refusals(shape: type[BaseModel] | None) -> dict[int | str, dict[str, Any]]:
+    """How a route refuses, for the API's schema: as JSON of this shape, or else in plain text."""
+    body = {"model": shape} if shape else {"content": {"text/plain": {"schema": {"type": "string"}}}}
+    return {
+        "4XX": {"description": "What is wrong with the request, and the fix.", **body},
+        "5XX": {"description": "The server is busy (503), or it failed.", **body},
+    }
 
 
 class FieldError(HTTPException):
