@@ -1,6 +1,7 @@
 """Small documents, and a corrector that knows a few typos."""
 
 import re
+import struct
 import zipfile
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -90,12 +91,31 @@ def unzipped(data):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+def declaring(data, size):
+    """The archive with its last member's size given as `size`."""
+    at = data.rindex(b"PK\x01\x02") + 24
+    return data[:at] + struct.pack("<I", size) + data[at + 4 :]
+
+
 def relations(targets):
     listed = "".join(
         f'<Relationship Id="{kind}" Type="{R}/{kind}" Target="{target}"/>' for kind, target in targets.items()
     )
     namespace = "http://schemas.openxmlformats.org/package/2006/relationships"
     return f'<Relationships xmlns="{namespace}">{listed}</Relationships>'
+
+
+def content_types(family, kinds):
+    listed = "".join(
+        f'<Override PartName="/{part}.xml" ContentType="application/vnd.openxmlformats-officedocument.'
+        f'{family}.{kind}+xml"/>'
+        for part, kind in kinds.items()
+    )
+    return (
+        '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">'
+        '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
+        f"{listed}</Types>"
+    )
 
 
 def run(text, style=""):
@@ -113,15 +133,9 @@ def docx(body, **stories):
         f'<w:{kind}Reference w:type="default" r:id="{kind}"/>' for kind in roots if kind in stories
     )
     contents = {"document": f"<w:body>{body}<w:sectPr>{section}</w:sectPr></w:body>", **stories}
-    types = "".join(
-        f'<Override PartName="/word/{kind}.xml" ContentType="application/vnd.openxmlformats-officedocument.'
-        f'wordprocessingml.{kind.replace("document", "document.main")}+xml"/>'
-        for kind in contents
-    )
+    types = {f"word/{kind}": kind.replace("document", "document.main") for kind in contents}
     parts = {
-        "[Content_Types].xml": '<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">'
-        '<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
-        f"{types}</Types>",
+        "[Content_Types].xml": content_types("wordprocessingml", types),
         "_rels/.rels": relations({"officeDocument": "word/document.xml"}),
         "word/_rels/document.xml.rels": relations({kind: f"{kind}.xml" for kind in stories}),
     }
@@ -134,12 +148,15 @@ def docx(body, **stories):
 def xlsx(rows, strings=""):
     return zipped(
         {
+            "[Content_Types].xml": content_types(
+                "spreadsheetml", {"xl/workbook": "sheet.main", "xl/strings": "sharedStrings"}
+            ),
             "_rels/.rels": relations({"officeDocument": "/xl/workbook.xml"}),
             "xl/_rels/workbook.xml.rels": relations(
                 {"worksheet": "sheet.xml", "sharedStrings": "strings.xml"}
             ),
             "xl/workbook.xml": f'<workbook xmlns="{S}" xmlns:r="{R}">'
-            '<sheets><sheet name="表" r:id="worksheet"/></sheets></workbook>',
+            '<sheets><sheet name="表" sheetId="1" r:id="worksheet"/></sheets></workbook>',
             "xl/sheet.xml": f'<x:worksheet xmlns:x="{S}" xmlns="{S}">'
             f"<sheetData>{rows}</sheetData></x:worksheet>",
             "xl/strings.xml": f'<sst xmlns="{S}">{strings}</sst>',

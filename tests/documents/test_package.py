@@ -1,13 +1,11 @@
-import struct
 import tracemalloc
 from contextlib import suppress
 
 import pytest
-from documents.samples import docx, fixed, paragraph, prose, read, unzipped, xlsx, zipped
+from documents.samples import declaring, docx, fixed, paragraph, prose, read, unzipped, xlsx, zipped
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wenmai.data import archives
 from wenmai.errors import InputError
 
 GOOD = docx(paragraph("今天新情很好"))
@@ -16,12 +14,6 @@ MAIN = "word/document.xml"
 
 def with_main(xml):
     return zipped(unzipped(GOOD) | {MAIN: xml})
-
-
-def declaring(data, size):
-    """The archive with its last member's size given as `size`."""
-    at = data.rindex(b"PK\x01\x02") + 24
-    return data[:at] + struct.pack("<I", size) + data[at + 4 :]
 
 
 @pytest.mark.parametrize(
@@ -34,21 +26,13 @@ def declaring(data, size):
         ("a.xlsx", GOOD, "no sheets"),
         ("a.docx", with_main("<a><b></a>"), "XML is damaged"),
         ("a.docx", with_main('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>'), "DOCTYPE"),
-        ("a.docx", with_main("<a>" * 1000), "nested"),
-        ("a.docx", declaring(GOOD, 201_000_000), "over 200 MB"),
-        ("a.xlsx", declaring(xlsx(""), 201_000_000), "over 200 MB"),
+        ("a.xlsx", xlsx("", "<si><t>今天<t>新</t>情</t></si>"), "a text has a tag in it"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_files_get_a_message(name, data, cause):
     with pytest.raises(InputError, match=f"^{name}.*{cause}"):
         read(data, name)
-
-
-def test_too_many_parts(monkeypatch):
-    monkeypatch.setattr(archives, "MAX_MEMBERS", 3)
-    with pytest.raises(InputError, match="over 3 parts"):
-        read(GOOD, "a.docx")
 
 
 def test_a_part_larger_than_it_says_is_never_expanded():

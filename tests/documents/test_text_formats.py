@@ -189,3 +189,29 @@ def test_any_markup_is_read_and_only_typos_change(pieces, suffix):
     assert result.count("心") == sum(map(len, edits))
     expected = [apply_edits(passage.text, own) for passage, own in zip(document.passages, edits, strict=True)]
     assert prose(result, f"a{suffix}") == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "typos"),
+    [
+        ("a.html", "<p>见<派森>一书</p>", {"派森": "Python"}),
+        ("a.html", "<p>若a<的b则成立</p>", {"的": ""}),
+        ("a.html", "<p>甲&派森;乙</p>", {"派森": "amp"}),
+        ("a.csv", '甲,的"乙\n丙",丁', {"的": ""}),
+        ("a.md", "见<派森>一书", {"派森": "Python"}),
+        ("a.srt", "00:00:01,000 --> 00:00:02,000\n见<派森>一书", {"派森": "Python"}),
+        ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n甲<的b", {"的": ""}),
+    ],
+)
+def test_a_fix_never_makes_markup_of_its_neighbours(name, source, typos):
+    with pytest.raises(InputError, match="can't fix this"):
+        fixed(source, name, typos)
+
+
+def test_a_chinese_fix_beside_a_bracket_is_made():
+    assert fixed("<p>见<新情>一书</p>", "a.html") == "<p>见<心情>一书</p>"
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_front_matter_is_skipped_with_any_line_end(end):
+    assert prose("---\ntitle: 题\n---\n正文\n".replace("\n", end), "a.md") == ["正文"]

@@ -61,12 +61,6 @@ def test_lines_are_the_same_however_the_text_is_cut(pieces):
     assert lines == io.StringIO("".join(pieces), newline="").readlines()
 
 
-def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 100)
-    with pytest.raises(InputError, match="over 100 characters"):
-        list(files.whole_lines(iter(lambda: "字" * 30, None), "f"))
-
-
 def test_replacing_keeps_the_old_file_until_the_new_is_whole(tmp_path):
     path = tmp_path / "f"
     path.write_bytes(b"old")

@@ -1,13 +1,14 @@
 import json
+from importlib import import_module
 from itertools import pairwise
 from random import Random
 
 import pytest
+from limits import capped
 from typer.testing import CliRunner
 
 import wenmai
 from wenmai.cli import app
-from wenmai.workflows.audit import run
 from wenmai.workflows.audit.results import Giveaway, Leak
 
 TOPICS = {"体育": "球赛队冠军员", "财经": "股市钱涨跌金", "天气": "雨雪晴风云冷"}
@@ -94,11 +95,13 @@ def test_a_term_of_the_topic_is_no_giveaway(tmp_path):
     assert not wenmai.audit(saved(tmp_path / "a.tsv", rows)).giveaways
 
 
-def test_a_file_too_large_to_judge_still_gets_the_other_checks(tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "MOST_SCORES", 100)
-    found = wenmai.audit(saved(tmp_path / "a.tsv", examples(60) * 2))
-    assert (len(found.duplicates), found.agreement) == (60, None)
-    assert "over 100" in found.notes[0]
+def test_a_file_too_large_to_judge_still_gets_the_other_checks(tmp_path):
+    file = saved(tmp_path / "a.tsv", [(f"第{n % 7_990}句话", f"类{n % 3_995}") for n in range(8_000)])
+    import_module("wenmai.workflows.audit.mistakes")
+    with capped(300, 10):
+        found = wenmai.audit(file, text="1", label="2")
+    assert (len(found.duplicates), found.agreement) == (10, None)
+    assert "over 30,000,000" in found.notes[0]
 
 
 def test_the_command_prints_and_writes_users_text_as_text(tmp_path):

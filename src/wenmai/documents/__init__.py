@@ -13,7 +13,7 @@ from wenmai.documents.subtitles import SrtDocument, VttDocument
 from wenmai.documents.xlsx import XlsxDocument
 from wenmai.errors import InputError
 
-__all__ = ["MAX_FILE_BYTES", "SUFFIXES", "Document", "Place", "read_document"]
+__all__ = ["SUFFIXES", "Document", "Place", "check_size", "read_document"]
 
 MAX_FILE_BYTES = 500_000_000
 
@@ -33,11 +33,15 @@ _FORMATS: dict[str, Callable[[bytes, str], Document]] = {
 SUFFIXES = tuple(_FORMATS)
 
 
+def check_size(size: int, name: str) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{name}: is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+
+
 def read_document(data: bytes, name: str) -> Document:
     """Read a file in the format that its name's suffix says. A name with no suffix is plain text."""
     suffix = PurePath(name).suffix.lower() or ".txt"
     if suffix not in _FORMATS:
         raise InputError(f"{name}: can't read {suffix} files. Save it as one of {' '.join(SUFFIXES)}.")
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"{name}: is over {MAX_FILE_BYTES // 10**6} MB. Split it into smaller files.")
+    check_size(len(data), name)
     return _FORMATS[suffix](data, name)

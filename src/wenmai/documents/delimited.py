@@ -32,6 +32,9 @@ class CsvDocument(TextDocument):
         after = apply_edits(before, edits).lstrip()
         if after.startswith(_FORMULA_STARTS) and after[0] != before[0]:
             return f"a spreadsheet would take a cell that starts with {after[0]} for a formula"
+        ends = after.startswith('"') > before.startswith('"'), after.endswith('"') > before.endswith('"')
+        if self._blocks[index].syntax is _BARE and any(ends) and not any('"' in edit.new for edit in edits):
+            return "a quote in the text would come to open or close the cell"
         return super().obstacle(index, edits)
 
     def _splices(self, index: int, edits: Sequence[Edit]) -> list[Splice]:

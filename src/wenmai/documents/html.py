@@ -15,6 +15,7 @@ _ATTRIBUTES = r"""(?:[\s/](?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^<>=]++|=){0,400}+)?>"
 
 LINE_END = r"(?<![ \t])[ \t]*+(?:\r\n?|\n)"
 RUBY_NOTE: Rule = (r"(?i:<r[tp](?:\s[^<>]*+)?>[^<]*+(?:</r[tp]>)?)", "")
+OPENING = r"<[!-;=?-~]*|&#?[A-Za-z0-9]*|\{"
 TAGS: tuple[Rule, ...] = (
     (r"<!--.*?(?:-->|\Z)", ""),
     (r"<\?.*?(?:\?>|\Z)|<%.*?(?:%>|\Z)|<!\[CDATA\[.*?(?:\]\]>|\Z)|<![A-Za-z\[][^<>]*+>", HIDDEN),
@@ -34,7 +35,7 @@ def soft_wrap(match: re.Match[str]) -> str:
     return " " if around.isascii() and any(map(str.isalnum, around)) else ""
 
 
-HTML = Syntax(*TAGS, (rf"{LINE_END}[ \t\r\n]*", soft_wrap), escape=escape_html)
+HTML = Syntax(*TAGS, (rf"{LINE_END}[ \t\r\n]*", soft_wrap), escape=escape_html, opening=OPENING)
 
 
 class HtmlDocument(TextDocument):

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from wenmai.documents.html import HTML, LINE_END, TAGS, soft_wrap
+from wenmai.documents.html import HTML, LINE_END, OPENING, TAGS, soft_wrap
 from wenmai.documents.plain import Block, TextDocument
-from wenmai.documents.prose import HIDDEN, spliced
+from wenmai.documents.prose import HIDDEN, Splice, spliced
 from wenmai.documents.syntax import Syntax
 from wenmai.errors import InputError
 from wenmai.tasks.correct.results import Edit
@@ -23,6 +23,8 @@ _FRONT_MATTER = re.compile(
 )
 _DISPLAY_MATH = re.compile(r"^[ \t]*\$\$[ \t]*\r?\n[^$`~]*+\$\$", re.MULTILINE)
 _BLOCK_MARKERS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)]|#{1,6}|\[[ xX]\])[ \t])*+")
+_REACH = 1_000  # of a fix, in which markup is compared: a book with no empty line is one block
+_HAN_ONLY = re.compile("[一-鿿]+")
 _LINK_TARGET = r"\]\((?:<[^<>\n]*+>|\\.|[^()]|\((?:[^()]|\([^()]*+\))*+\))*+\)|\]\[[^\[\]]*+\]"
 
 
@@ -69,6 +71,7 @@ _INLINE = Syntax(
     (_LINK_TARGET, _link_end),
     (r"\*+|_+|~~|==", _emphasis),
     escape=_escape,
+    opening=OPENING,
 )
 
 
@@ -95,7 +98,7 @@ def _blank(match: re.Match[str]) -> str:
 class MarkdownDocument(TextDocument):
     def _find_blocks(self) -> Iterator[Block]:
         # CommonMark knows no front matter or display math, and would take a footnote for a link's definition.
-        source = self.source.replace("[^", "(^")
+        source = re.sub(r"\r(?!\n)", "\n", self.source).replace("[^", "(^")
         if front_matter := _FRONT_MATTER.match(source):
             source = _blank(front_matter) + source[front_matter.end() :]
         found: dict[str, Any] = {}
@@ -119,10 +122,27 @@ class MarkdownDocument(TextDocument):
     def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:
         if obstacle := super().obstacle(index, edits):
             return obstacle
-        if all(edit.new.isalpha() and (edit.old.isalpha() or not edit.old) for edit in edits):
-            return None
-        # Escaping is not enough: `**C++**很` is not bold, and neither is `****`.
-        start, end, _ = self._blocks[index]
-        after = spliced(self.source, self._splices(index, edits), start, end)
-        same = _structure(self.source[start:end]) == _structure(after)
+        splices = self._splices(index, edits)
+        risky = (splice for splice in splices if not self._is_harmless(splice))
+        same = all(self._keeps_structure(self._blocks[index], splice, splices) for splice in risky)
         return None if same else "it would change the Markdown around it"
+
+    def _is_harmless(self, splice: Splice) -> bool:
+        """Chinese for Chinese, or any letters between two Chinese characters."""
+        start, end, new = splice
+        if new and _HAN_ONLY.fullmatch(self.source[start:end] + new):
+            return True
+        around = self.source[start - 1 : start] + self.source[end : end + 1]
+        return (
+            len(around) == 2
+            and bool(_HAN_ONLY.fullmatch(around))
+            and (self.source[start:end] + new).isalnum()
+        )
+
+    def _keeps_structure(self, block: Block, splice: Splice, splices: list[Splice]) -> bool:
+        """Escaping is not enough: `**C++**很` is not bold, and neither is `****`."""
+        start, end = max(block.start, splice.start - _REACH), min(block.end, splice.end + _REACH)
+        after = spliced(
+            self.source, (one for one in splices if start <= one.start and one.end <= end), start, end
+        )
+        return _structure(self.source[start:end]) == _structure(after)

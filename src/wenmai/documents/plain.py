@@ -64,6 +64,9 @@ class TextDocument(Document):
             "".join(edit.new for edit in edits).encode(self._decoded.encoding)
         except UnicodeEncodeError as error:
             return f"the file's encoding, {self._decoded.encoding}, has no {error.object[error.start]!r}"
+        splices = (splice for edit in edits for splice in self.passages[index].splices(edit))
+        if any(self._blocks[index].syntax.would_join(self.source, splice) for splice in splices):
+            return "it would make markup of the characters around it"
         return super().obstacle(index, edits)
 
     def _splices(self, index: int, edits: Sequence[Edit]) -> list[Splice]:

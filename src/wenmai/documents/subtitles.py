@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from wenmai.documents.html import RUBY_NOTE
+from wenmai.documents.html import OPENING, RUBY_NOTE
 from wenmai.documents.ignores import DIRECTIVE
 from wenmai.documents.plain import Block, TextDocument
 from wenmai.documents.syntax import ENTITY, Syntax, escape_html
@@ -16,7 +16,10 @@ _TIMING = re.compile(r"\s*-?\d[\d:：.,， ]*--?>\s*\d")
 
 class SrtDocument(TextDocument):
     _syntax = Syntax(
-        (DIRECTIVE, ""), (r"</?[A-Za-z][^<>]*+>|\{(?:\\|[A-Za-z]:)[^{}]*+\}", ""), (r"\\[Nn]", "\n")
+        (DIRECTIVE, ""),
+        (r"</?[A-Za-z][^<>]*+>|\{(?:\\|[A-Za-z]:)[^{}]*+\}", ""),
+        (r"\\[Nn]", "\n"),
+        opening=r"</?|\{[A-Za-z]?|\\",
     )
     _markup = re.compile(r"</?[A-Za-z]|\{\\|\\[Nn]|-->")  # SubRip has no escapes
     _outlasts_blank_line = True
@@ -46,5 +49,7 @@ class SrtDocument(TextDocument):
 
 
 class VttDocument(SrtDocument):
-    _syntax = Syntax((DIRECTIVE, ""), RUBY_NOTE, (r"<[^<>]*+>", ""), ENTITY, escape=escape_html)
+    _syntax = Syntax(
+        (DIRECTIVE, ""), RUBY_NOTE, (r"<[^<>]*+>", ""), ENTITY, escape=escape_html, opening=OPENING
+    )
     _outlasts_blank_line = False  # what follows is a note, a style or the next cue's name

@@ -14,7 +14,7 @@ MAX_DEPTH = 256
 _CHUNK_BYTES = 1 << 16
 _START_TAG = re.compile(r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>""")
 
-TEXT_RULES: tuple[Rule, ...] = (ENTITY, (r"<!--.*?-->", ""))
+TEXT_RULES: tuple[Rule, ...] = (ENTITY, (r"<!--.*?-->|<\?.*?\?>", ""))
 
 
 def without_cdata(source: str) -> str:
@@ -73,6 +73,10 @@ class Element:
         return Splice(self.inner_end, self.inner_end, xml)
 
 
+def _damaged(name: str, cause: object) -> InputError:
+    return InputError(f"{name}: its XML is damaged ({cause}). Save it again from Office.")
+
+
 class _Walk:
     """Expat's handlers. It counts in bytes, and these count in characters."""
 
@@ -106,6 +110,8 @@ class _Walk:
         assert opening  # Expat has just read it
         tag = tag if namespace == self.namespace else f":{tag}"
         parent = self.open[-1] if self.open else None
+        if parent and parent.tag == "t":
+            raise _damaged(self.name, "a text has a tag in it")
         self.open.append(
             Element(
                 self.source, sys.intern(namespace), sys.intern(tag), attributes, parent, start, opening.end()
@@ -139,4 +145,4 @@ def elements(source: str, name: str) -> Iterator[Element]:
             yield from walk.closed
             walk.closed, start = [], end
     except expat.ExpatError as error:
-        raise InputError(f"{name}: its XML is damaged ({error}). Save it again from Office.") from error
+        raise _damaged(name, error) from error

@@ -206,8 +206,9 @@ def _swap_in(draft: Path, path: Path) -> Path | None:
         draft.rename(path)
         return None
     places = (path.with_name(f"{path.name}.previous-{number}") for number in count(1))
-    previous = path.rename(next(place for place in places if not os.path.lexists(place)))
+    previous = next(place for place in places if not os.path.lexists(place))
     try:
+        path.rename(previous)
         draft.rename(path)
     except BaseException:  # Ctrl+C too
         if not path.exists():

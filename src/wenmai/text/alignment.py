@@ -5,6 +5,10 @@ from difflib import SequenceMatcher
 from os.path import commonprefix
 from typing import NamedTuple
 
+_ALIGNED_AT_ONCE = 300  # difflib's time grows with the cube of the length
+_ALIGNED_WITHOUT_ANCHOR = 50
+_ANCHOR = 8
+
 
 class Change(NamedTuple):
     """One character replaced or deleted (`end` is `start + 1`), or text inserted (`end` is `start`)."""
@@ -20,20 +24,42 @@ def _replacements(source: str, target: str, offset: int) -> Iterator[Change]:
             yield Change(at, at + 1, new)
 
 
+def _anchor(source: str, target: str) -> tuple[int, int] | None:
+    """A place in each, near the middle, inside some words that each has just once."""
+    for start in sorted(range(0, len(source) - _ANCHOR, _ANCHOR), key=lambda at: abs(2 * at - len(source))):
+        words = source[start : start + _ANCHOR]
+        if (
+            source.find(words) == source.rfind(words)
+            and (found := target.find(words)) == target.rfind(words) >= 0
+        ):
+            return start + _ANCHOR // 2, found + _ANCHOR // 2
+    return None
+
+
+def _aligned(source: str, target: str, offset: int, most: int = _ALIGNED_AT_ONCE) -> Iterator[Change]:
+    if max(len(source), len(target)) > most:
+        anchor = _anchor(source, target) if most == _ALIGNED_AT_ONCE else None
+        left, right = anchor or (len(source) // 2, len(target) // 2)
+        most = most if anchor else _ALIGNED_WITHOUT_ANCHOR
+        yield from _aligned(source[:left], target[:right], offset, most)
+        yield from _aligned(source[left:], target[right:], offset + left, most)
+        return
+    matcher = SequenceMatcher(None, source, target, autojunk=False)
+    for operation, start, end, new_start, new_end in matcher.get_opcodes():
+        if operation != "equal":
+            new = target[new_start:new_end]
+            yield from _replacements(source[start:end], new, offset + start)
+            yield from (Change(offset + at, offset + at + 1, "") for at in range(start + len(new), end))
+            if len(new) > end - start:
+                yield Change(offset + end, offset + end, new[end - start :])
+
+
 def changes(source: str, target: str) -> list[Change]:
     """What turns `source` into `target`. At equal lengths, characters are compared place by place."""
     shared = len(commonprefix([source, target]))  # noqa: RUF071
     in_place = list(_replacements(source, target, 0))
     if len(source) == len(target) and len(in_place) <= 4:
         return in_place
-    found: list[Change] = []
-    matcher = SequenceMatcher(None, source[shared:], target[shared:], autojunk=False)
-    for operation, start, end, new_start, new_end in matcher.get_opcodes():
-        if operation != "equal":
-            start, end, new = shared + start, shared + end, target[shared + new_start : shared + new_end]
-            found += _replacements(source[start:end], new, start)
-            found += (Change(at, at + 1, "") for at in range(start + len(new), end))
-            if len(new) > end - start:
-                found.append(Change(end, end, new[end - start :]))
+    found = list(_aligned(source[shared:], target[shared:], shared))
     # A character dropped here and one doubled there also leave the length as it was.
     return in_place if len(source) == len(target) and len(in_place) <= 2 * len(found) else found

@@ -13,6 +13,8 @@ from wenmai.text.files import STDIN, replacing
 from wenmai.workflows.check.diffs import unified_diff
 from wenmai.workflows.check.proofreading import Checked, Typo, read_file
 
+_NEIGHBOURS = 8  # the fixes before one that it is tried with; with all, a long paragraph would take hours
+
 
 def _save(checked: Checked, data: bytes) -> None:
     path, old = checked.source.path, checked.document.data
@@ -38,7 +40,7 @@ def _with_obstacles(checked: Checked, typos: list[Typo]) -> list[Typo]:
             marked += own
             continue
         for typo in own:
-            if not (obstacle := checked.document.obstacle(index, [*safe, typo.edit])):
+            if not (obstacle := checked.document.obstacle(index, [*safe[-_NEIGHBOURS:], typo.edit])):
                 safe.append(typo.edit)
             marked.append(replace(typo, obstacle=obstacle))
     return marked

@@ -2,15 +2,17 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from wenmai.documents import MAX_FILE_BYTES, Document, Place, read_document
+from wenmai.documents import Document, Place, check_size, read_document
 from wenmai.errors import InputError
 from wenmai.tasks.correct.results import Edit
-from wenmai.text.files import read_blocks
+from wenmai.text.files import STDIN, display_name, read_blocks
 from wenmai.workflows.check.discovery import OnError, Source
 from wenmai.workflows.check.settings import Project
 
@@ -43,12 +45,12 @@ class Checked:
 
 
 def read_file(path: str) -> bytes:
-    """A file's bytes, or enough of them to know that they are too many."""
+    with suppress(OSError):  # reading it says what is wrong
+        check_size(0 if path == STDIN else Path(path).stat().st_size, path)
     data = bytearray()
     for block in read_blocks(path):
         data += block
-        if len(data) > MAX_FILE_BYTES:
-            break
+        check_size(len(data), display_name(path))  # a pipe states no size
     return bytes(data)
 
 

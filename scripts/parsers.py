@@ -1,0 +1,314 @@
+"""Each parser that Wenmai has, with inputs to start from and what must hold for any input."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from random import Random
+from typing import Any, NamedTuple
+
+from documents import samples
+from starlette.exceptions import HTTPException
+
+from wenmai.data import labelled, matches, pairs, tables, tagged, wordlists
+from wenmai.documents import Document, read_document
+from wenmai.documents.docx import DocxDocument
+from wenmai.documents.plain import TextDocument
+from wenmai.documents.prose import HIDDEN
+from wenmai.documents.sheets import with_cells_added
+from wenmai.errors import WenmaiError
+from wenmai.serving import languagetool
+from wenmai.tasks.correct.results import Edit, apply_edits
+from wenmai.text import alignment, files, windows
+from wenmai.workflows.check.settings import Projects
+
+
+class Parser(NamedTuple):
+    """`pieces` are the words of its syntax, separated by "·"."""
+
+    check: Callable[[str], object]
+    seeds: Sequence[str]
+    pieces: str
+
+    def __call__(self, text: str) -> None:
+        """Any input may be refused, with a message. Any other exception is a fault."""
+        with suppress(WenmaiError, HTTPException):
+            self.check(text)
+
+
+def _from_file(read: Callable[[Path], Any], suffix: str, text: str) -> Any:
+    path = Path(tempfile.gettempdir(), f"wenmai-fuzz-{os.getpid()}{suffix}")
+    path.write_bytes(text.encode())
+    try:
+        return read(path)
+    finally:
+        path.unlink()
+
+
+def _random(text: str) -> Random:
+    """The same choices for a text, however often a part of it is repeated."""
+    return Random("".join(sorted(set(text))))
+
+
+def _some_edits(document: Document, random: Random) -> list[list[Edit]]:
+    """One for each of the first passages: a Chinese character changed, dropped, or given a neighbour."""
+    edits: list[list[Edit]] = [[] for _ in document.passages]
+    for index, passage in enumerate(document.passages[:5]):
+        if places := [found.start() for found in re.finditer("[一-龥]", passage.text[:500])]:
+            start, new = random.choice(places), random.choice(["心", "心", "馆长", "", "Python"])
+            end = start + (random.random() < 0.8 or not new)
+            edit = Edit(start, end, passage.text[start:end], new, 1, "other")
+            edits[index] = [] if document.obstacle(index, [edit]) else [edit]
+    return edits
+
+
+def _chinese(texts: Sequence[str]) -> str:
+    return re.sub("[^一-龥]", "", "".join(texts))
+
+
+def _prose(data: bytes, name: str) -> list[str]:
+    try:
+        return [passage.text for passage in read_document(data, name).passages]
+    except WenmaiError as error:
+        raise AssertionError("the file that was written can't be read") from error
+
+
+def check_document(name: str, pack: Callable[[str], bytes], text: str) -> None:
+    """Offsets point at the text, no edits give the same bytes, and a fix changes only what it should."""
+    document = read_document(pack(text), name)
+    prose = [passage.text for passage in document.passages]
+    for index, passage in enumerate(document.passages):
+        assert len(passage.text) == len(passage.starts) == len(passage.ends)
+        assert list(passage.starts) == sorted(passage.starts)
+        assert document.where(index, len(passage.text))
+        if isinstance(document, TextDocument):
+            for character, start, end in zip(passage.text, passage.starts, passage.ends, strict=True):
+                assert end - start != 1 or character in (document.source[start], HIDDEN, " ")
+    assert document.fixed([[] for _ in prose]) == document.data
+    if any(edits := _some_edits(document, _random(text))):
+        wanted = list(map(apply_edits, prose, edits))
+        found = _prose(document.fixed(edits), name)
+        in_address = any(mark in text for mark in ("//", "www", "@"))  # a fix can lengthen one
+        assert _chinese(found) == _chinese(wanted) or (in_address and HIDDEN in "".join(found)), edits
+        if isinstance(document, DocxDocument):
+            assert _prose(document.commented(edits), name) == prose
+
+
+def _workbook(text: str) -> bytes:
+    rows, _, strings = text.partition("§")
+    return samples.xlsx(rows, strings)
+
+
+def check_sheet(text: str) -> None:
+    """Cells that are added to a sheet leave the others as they were."""
+    data = _workbook(text)
+    table = tables.widened(tables.table_from([data], "a.xlsx"))
+    rows = list(table)
+    saved = with_cells_added(data, "a.xlsx", table.sheet, {row.number: ["添"] for row in rows})
+    assert [one for one in _prose(saved, "a.xlsx") if one != "添"] == [
+        passage.text for passage in read_document(data, "a.xlsx").passages if passage.text != "添"
+    ]
+
+
+def check_archive(text: str) -> None:
+    """`text` says which bytes of a sound file to overwrite."""
+    random = _random(text)
+    name, data = random.choice([("a.docx", _DOCX), ("a.xlsx", _XLSX)])
+    damaged = bytearray(data)
+    for _ in range(random.randint(1, 3)):
+        damaged[random.randrange(len(data))] = random.choice([0, 1, 8, 128, 255, random.randrange(256)])
+    with suppress(WenmaiError):
+        list(tables.table_from([bytes(damaged)], name))
+    check_document(name, lambda _: bytes(damaged), text)
+
+
+def check_table(text: str) -> None:
+    """Rows are as wide as their table, and read alike wherever the blocks of the file end."""
+    data, random = text.encode(), _random(text)
+    name = random.choice(["a.csv", "a.tsv", "a.txt"])
+    table = tables.table_from([data], name)
+    rows = list(table)
+    assert all(len(row.cells) == len(table.columns) for row in rows)
+    assert [row.number for row in rows] == sorted({row.number for row in rows})
+    cut = len(text[: random.randint(1, len(text) + 1)].encode())
+    assert [row[:2] for row in tables.table_from([data[:cut], data[cut:]], name)] == [row[:2] for row in rows]
+
+
+def check_examples(text: str) -> None:
+    readers = [labelled.read_labelled, labelled.read_texts, matches.read_matches, pairs.read_examples]
+    for read in readers:
+        with suppress(WenmaiError):
+            examples = _from_file(read, _random(text).choice([".csv", ".txt"]), text)
+            if read is matches.read_matches and examples[0].kind in ("binary", "graded"):
+                assert all(isinstance(example.grade, float) for example in examples)
+
+
+def check_tagged(text: str) -> None:
+    group = _random(text).choice([None, None, None, "document", "id"])
+    for example in _from_file(partial(tagged.read_tagged, group=group), ".txt", text):
+        assert list(example.spans) == sorted(set(example.spans))
+        assert all(0 <= start < end <= len(example.text) and label for start, end, label in example.spans)
+
+
+def check_word_lists(text: str) -> None:
+    suffix = _random(text).choice([".csv", ".txt"])
+    assert all(_from_file(wordlists.read_protected, suffix, text))
+    assert all(_from_file(wordlists.read_replacements, suffix, text))
+
+
+def check_settings(text: str) -> None:
+    project = _from_file(Projects, ".toml", text).of(Path())
+    assert project.model is not None and project.lists
+    project.excludes(project.root / "a" / "b.md")
+
+
+def check_encodings(text: str) -> None:
+    """Bytes that are read as text come back as they were, and a stream of them gives the same lines."""
+    random = _random(text)
+    data = bytearray(text.encode(random.choice(["utf_8_sig", "gb18030", "utf_16", "utf_8"])))
+    if data and random.random() < 0.5:
+        data[random.randrange(len(data))] = random.randrange(256)
+    blocks = [bytes(data[start : start + 97]) for start in range(0, len(data), 97)]
+    with suppress(WenmaiError):
+        list(files.split_lines(files.decode_blocks(blocks, "a"), "a"))
+    decoded = files.decode(bytes(data), "a")
+    assert len(decoded.encode(decoded.text)) == len(data)
+    pieces = [decoded.text[start : start + 3] for start in range(0, len(decoded.text), 3)]
+    assert "".join(a + b for lines in files.whole_lines(pieces, "a") for a, b in lines) == decoded.text
+
+
+def check_windows(text: str) -> None:
+    """Each character but line breaks is owned once, and an alignment's changes give the other text."""
+    random = _random(text)
+    longest = random.randint(2, 40)
+    found = list(windows.windows(text, longest=longest, join_up_to=20, at_clauses=random.random() < 0.5))
+    assert all(w.start <= w.own_start < w.own_end <= w.end <= w.start + longest for w in found)
+    assert "".join(text[w.own_start : w.own_end] for w in found) == re.sub(
+        "[\n\r\v\f\x85\u2028\u2029]", "", text
+    )
+    source, _, target = text[:300].partition("\n")
+    edits = (Edit(start, end, "", new, 1, "other") for start, end, new in alignment.changes(source, target))
+    assert apply_edits(source, edits) == target
+
+
+def check_languagetool(text: str) -> None:
+    """Suggestions are in order, apart, and inside the client's text."""
+    _, annotated = languagetool._read(b"", text.encode())
+    edits = samples.find(annotated.passage.text, {"新": "心", "(?<=书)(?!新)": "馆", "(?<!书)习学": "学习"})
+    done = 0
+    for match in json.loads(bytes(languagetool._answer(annotated, edits, None).body))["matches"]:
+        assert done <= match["offset"]
+        done = match["offset"] + match["length"]
+    assert done <= annotated.utf16(len(annotated.source))
+
+
+_TEXT = "今天新情很好，见 https://a.cn/新 或 a@b.cn。\r\n# wenmai: ignore-next-line\n我们去图书里。\n"
+_MARKDOWN = (
+    "---\ntitle: 题\n---\n# 标题 `码`\n\n> 今天**新情**很好，\n"
+    "> 见[链接](http://a.cn '题')和![图](a.png)。\n\n"
+    "- [ ] 列表 $x$ \\* &amp; <b>粗</b>[^1]\n\n"
+    "| 甲 | 乙 |\n|---|---|\n| 丙 | [引] |\n\n```\n码\n```\n\n[引]: a\n"
+)
+_HTML = (
+    '<!DOCTYPE html><p class="a">今天<b>新</b>情&amp;好\n<ruby>汉<rt>hàn</rt></ruby>{{ 名 }}</p>'
+    "<script>码</script><!-- wenmai: off -->不查<!-- wenmai: on --><br/>再见"
+)
+_CUES = "WEBVTT\n\n1\n00:00:01,000 --> 00:00:02,000\n<i>今天</i>新情{\\an8}\\N好&amp;\n\nNOTE 注\n"
+_BODY = (
+    samples.paragraph(
+        "今天新", samples.run("情好", "<w:b/>"), f'<w:ins w:id="1">{samples.run("图书里")}</w:ins>'
+    )
+    + f"<w:tbl><w:tr><w:tc>{samples.paragraph('表&amp;格')}</w:tc></w:tr></w:tbl><w:p><w:r>"
+    + f"<mc:AlternateContent><mc:Choice><w:txbxContent>{samples.paragraph('框')}</w:txbxContent></mc:Choice>"
+    + f"<mc:Fallback><w:txbxContent>{samples.paragraph('框')}</w:txbxContent></mc:Fallback>"
+    + "</mc:AlternateContent><w:t>后</w:t><w:tab/><w:t>来</w:t></w:r></w:p>"
+)
+_SHEET = (
+    '<row r="1" spans="1:2"><c r="A1" t="s"><v>0</v></c>'
+    '<c t="inlineStr"><is><t>内容_x000D_</t></is></c></row>'
+    '<row r="2"><c r="A2" t="s"><v>1</v></c><c r="B2"><f>1+1</f><v>2</v></c><c r="D2" s="0"/></row>'
+    "§<si><t>今天新情</t></si><si><r><t>很</t></r><r><t>好&amp;</t></r>"
+    "<rPh sb='0' eb='1'><t>音</t></rPh></si>"
+)
+_DOCX, _XLSX = samples.docx(_BODY), _workbook(_SHEET)
+_TABLES = [
+    '报表\n\nid,text,label\n1,"你好,""他""\n说",物流|价格\n2,太贵了,物流\n3,不错,"[\'价格\']"\n合计,,6\n',
+    "sep=;\n问题;答案;score\n怎么退货;点这里;0,5\n忘了密码;点那里;1\n",
+    '今天新情很好\t今天心情很好\t1\n"我们"以经到了\t我们已经到了\t0\n',
+    '{"text": "你好", "label": ["甲", 1.0]}\n'
+    '{"text": "再见", "label": null, "source": "新", "target": "心"}\n',
+    '[\n{"text1": "你好", "text2": "您好", "label": 1},\n{"text1": "再见", "text2": "不", "label": 0}\n]',
+    "__label__甲 , 你好\n再见 __label__乙\n",
+]
+_COLUMNS = [
+    "-DOCSTART- O\n\n# id = 1\n北 B-LOC\n京 E-LOC\n  O\n\n好 S\n",
+    'id,token,tag\n1,"""",O\n1,京,B-A\n',
+]
+_CONLLU = [
+    "# newdoc id = a\n# text = 我们 去\n1-2\t我们\t_\t_\t_\t_\t_\t_\t_\t_\n1\t我\t_\tPRON\t_\t_\t0\ta\t_\t_\n"
+    "2\t们\t_\tX\t_\t_\t0\ta\t_\t_\n3\t去\t_\tVERB\t_\t_\t0\ta\t_\tSpaceAfter=No\n"
+]
+_RECORDS = [
+    '{"id": 1, "text": "😀北京", "label": [[2, 4, "地"]], "meta": {"document": 1}}',
+    '{"text": "北京", "label": {"地": {"北京": [[0, 1]]}}}\n{"tokens": ["北", "京"], "tags": ["B-A", "I-A"]}',
+    '[{"text": "北京", "entities": [{"start_idx": 0, "end_idx": 1, "type": "地", "entity": "北京"}]},\n'
+    '{"data": {"a": "北\\r\\n京"}, "annotations": [{"result": [{"value": '
+    '{"start": 2, "end": 3, "text": "京", "labels": ["地"]}}]}]}, {"annotation_id": 1, "a": "北", "b": []}]',
+]
+_FORMS = [
+    "text=%E6%96%B0%ED%A0%80+a&language=zh-CN",
+    'data={"annotation": [{"text": "😀书"}, {"markup": "<p>", "interpretAs": "\\n\\n"}, {"text": "习"}, '
+    '{"markup": "<b>"}, {"text": "学新书"}]}&mode=all',
+]
+_TOML = 'model = "a"\nthreshold = 0.5\nprotect-files = ["b"]\nexclude = ["a/[b-c]*", "!**"]\nreplace.a = "派"'
+
+_PROSE = "字· ·\n·a·1·"
+_JSON = '"·[·]·{·}·,·:·null·1e999·-1·NaN·true·[]·{}·"\\ud800"·\\n·'
+_CELLS = _PROSE + '"·,·\t·;·|·\r·text·label·__label__·1.0·²·[·合计'
+_TAGS = '<·>·</·<a ·=·"·<!--·-->·&·;·&#10;·<rt>·<code>·{{·{%·<![CDATA[·]]>·/'
+
+
+def _document(name: str, seed: str, pieces: str, pack: Callable[[str], bytes] = str.encode) -> Parser:
+    return Parser(partial(check_document, name, pack), [seed], _PROSE + pieces)
+
+
+PARSERS = {
+    "text": _document("a.txt", _TEXT, "http://·www.·@·.·/·\r·# wenmai: off·<!--·//"),
+    "markdown": _document("a.md", _MARKDOWN, "*·_·`·[·]·](·(·)·$·$$·\\·|·> ·- ·<·---·~~·![·{#·[^·&·[[·:"),
+    "html": _document("a.html", _HTML, _TAGS),
+    "srt": _document("a.srt", _CUES, "<·>·<i·{·{\\·\\N·-->·:·\\"),
+    "vtt": _document("a.vtt", _CUES, "<·>·<rt·&·;·-->·NOTE"),
+    "csv": _document("a.csv", _TABLES[0], '"·,·\t·;·=·\r'),
+    "docx": _document(
+        "a.docx",
+        _BODY,
+        "<w:t/>·<w:t>字</w:t>·<w:r/>·<w:p/>·<w:rPr/>·<w:br/>·<!--a-->·<![CDATA[<字]]>·<?a 字?>·&#x5b57;"
+        "·</w:t><w:t>·</w:t></w:r><w:r><w:t>",
+        samples.docx,
+    ),
+    "xlsx": _document(
+        "a.xlsx", _SHEET, '<c/>·<row/>·<t/>·<si/>·<f/>·<t>字</t>·_x5B57_·<?a 字?>· r="A0"·&#x5b57;', _workbook
+    ),
+    "sheet": Parser(check_sheet, [_SHEET], '1·9·<c/>·<row/>·<v/>· t="d"· t="b"· s="9"·1e999·<c r="C1"/>'),
+    "archive": Parser(check_archive, ["a"], "a"),
+    "table": Parser(check_table, _TABLES, _CELLS),
+    "examples": Parser(check_examples, _TABLES, _JSON + _CELLS),
+    "columns": Parser(check_tagged, _COLUMNS, _PROSE + '\t·,·"·O·B-·-B·# ·-DOCSTART-'),
+    "conllu": Parser(check_tagged, _CONLLU, _PROSE + "\t·-·.·_·# text = ·٣"),
+    "records": Parser(check_tagged, _RECORDS, _JSON + '字·"text": ·"labels": ·"start": ·"prediction": '),
+    "words": Parser(
+        check_word_lists,
+        ["wrong,right\n派森 -> Python\n# 注\n帐号 账号 3\n", "清禾里 3 n\n"],
+        _PROSE + '"·,·;·\t·->',
+    ),
+    "settings": Parser(check_settings, [_TOML], '"·\\u0000·\\\\·[·]·*·!·/·..·[tool.wenmai]\n·nan·1'),
+    "encodings": Parser(check_encodings, [_TEXT * 3, "a" * 120 + "繁體字"], _PROSE + "\r·\ufeff·😀"),
+    "windows": Parser(
+        check_windows, ["今天新情好。”我们，去\n今天心情很好。我们去"], _PROSE + "。·，·,·”·\u2028"
+    ),
+    "languagetool": Parser(check_languagetool, _FORMS, _JSON + '新·书·习学·&·%·text=·{"markup": ""},·😀'),
+}
