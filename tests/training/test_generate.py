@@ -191,7 +191,9 @@ def test_an_export_is_int8_and_takes_any_shape(saved, family, arch):
                 assert (gap := np.abs(expected[0] - found[0]).sum(-1).mean()) < 0.1, gap
                 yield found
 
-    assert len(student.generator(read, Both()).with_options(beams=3, max_tokens=5).predict(TEXTS)) == len(TEXTS)
+    assert len(student.generator(read, Both()).with_options(beams=3, max_tokens=5).predict(TEXTS)) == len(
+        TEXTS
+    )
 
 
 def titled(random, names):

@@ -35,12 +35,34 @@ def evaluate(
     protect_file: options.ProtectFile = None,
     replace: options.Replace = None,
     replace_file: options.ReplaceFile = None,
+    beams: options.Beams = None,
+    length_penalty: options.LengthPenalty = None,
+    temperature: options.Temperature = None,
+    top_k: options.TopK = None,
+    top_p: options.TopP = None,
+    seed: options.Seed = None,
+    max_tokens: options.MaxTokens = None,
     threads: options.Threads = None,
 ) -> None:
     """Score a model on a labelled file."""
     if as_json and as_csv:
         raise InputError("Give --json or --csv, not both.")
-    opened = options.open_model(model, threads, threshold, protect, protect_file, replace, replace_file)
+    opened = options.open_model(
+        model,
+        threads,
+        threshold,
+        protect,
+        protect_file,
+        replace,
+        replace_file,
+        beams=beams,
+        length_penalty=length_penalty,
+        temperature=temperature,
+        top_k=top_k,
+        top_p=top_p,
+        seed=seed,
+        max_tokens=max_tokens,
+    )
     scores = evaluate_file(opened, file, Columns.given(text, label), errors=errors, corpus=corpus)
     if as_csv:
         rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in scores.rows())

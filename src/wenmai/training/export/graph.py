@@ -20,6 +20,7 @@ from wenmai.training.export.fused import FUSED
 from wenmai.training.export.int8 import Int8Embedding, Int8Linear, Span, quantise
 
 MOST_DISAGREEMENT = 0.02
+OWN_ATTENTION = "wenmai"  # a Transformers model with this implementation keeps its attention layers
 
 
 def _arguments(module: nn.Module, inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,6 +74,10 @@ def _run_and_watch(
     return list(TorchGraph(module).run(samples)), spans
 
 
+def _has_own_attention(layer: nn.Module) -> bool:
+    return getattr(getattr(layer, "config", None), "_attn_implementation", None) == OWN_ATTENTION
+
+
 def _swap_in_twins(module: nn.Module, spans: dict[nn.Module, Span]) -> None:
     quantised = cache(quantise)  # tied weights stay one tensor
     for parent in reversed(list(module.modules())):  # children first
@@ -81,7 +86,7 @@ def _swap_in_twins(module: nn.Module, spans: dict[nn.Module, Span]) -> None:
                 setattr(parent, name, Int8Linear(*quantised(layer.weight), layer.bias, spans[layer]))
             elif isinstance(layer, nn.Embedding):
                 setattr(parent, name, Int8Embedding(*quantised(layer.weight)))
-            elif type(layer) in FUSED:
+            elif type(layer) in FUSED and not _has_own_attention(layer):
                 setattr(parent, name, FUSED[type(layer)](layer))
 
 

@@ -35,10 +35,8 @@ def extra_pieces(
 
 
 class Course:
-    """`mask` is the share of a target's tokens that those after it see as `start`."""
-
-    def __init__(self, lessons: Sequence[Lesson], start: int, *, mask: float = 0) -> None:
-        self._lessons, self._start, self._mask = lessons, start, mask
+    def __init__(self, lessons: Sequence[Lesson], start: int) -> None:
+        self._lessons, self._start = lessons, start
 
     def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
         return shuffled_batches(
@@ -48,10 +46,7 @@ class Course:
     def feeds(self, batch: Sequence[Lesson], random: Random) -> Feeds:
         feeds, copies = source_feeds([lesson.source for lesson in batch])
         targets = pad([lesson.target for lesson in batch], NOTHING)
-        before = [
-            [self._start if random.random() < self._mask else source.piece(one).token for one in target[:-1]]
-            for source, target in batch
-        ]
+        before = [[source.piece(one).token for one in target[:-1]] for source, target in batch]
         trails = [Trail.start(copies)]
         for written in targets.T[:-1]:
             trails.append(trails[-1].after(copies, written[:, None]))

@@ -26,7 +26,4 @@ class GenerateOptions(EncoderOptions):
         default=None,
         description="Take a long text in parts. Default: if the targets are like their sources.",
     )
-    mask: float = Field(
-        default=0, ge=0, le=0.5, description="The share of a target's tokens hidden from those after it."
-    )
     beams: int = Field(default=4, ge=1, le=32, description="The model's own beam width. 1 is greedy.")

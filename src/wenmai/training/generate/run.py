@@ -19,6 +19,10 @@ from wenmai.training.progress import say
 _MOST_DEV = 300  # writing an output takes several times as long as learning one
 
 
+def split(pairs: Sequence[Pair], seed: int) -> tuple[list[Pair], list[Pair]]:
+    return hold_out(pairs, lambda pair: pair.source, seed=seed, most=_MOST_DEV)
+
+
 def _read(files: Sequence[StrPath], options: GenerateOptions) -> tuple[list[Pair], list[Pair]]:
     def pairs_in(file: StrPath) -> list[Pair]:
         pairs, reading = read_targets(file, Columns.given(options.text, options.label))
@@ -28,7 +32,7 @@ def _read(files: Sequence[StrPath], options: GenerateOptions) -> tuple[list[Pair
     pairs = [pair for file in files for pair in pairs_in(file)]
     if options.dev:
         return pairs, pairs_in(options.dev)
-    return hold_out(pairs, lambda pair: pair.source, seed=options.seed, most=_MOST_DEV)
+    return split(pairs, options.seed)
 
 
 def _describe(name: str, pairs: Sequence[Pair]) -> None:
@@ -46,16 +50,12 @@ def _with_schedule(options: GenerateOptions, student: Student) -> GenerateOption
         student.arch, min(7e-4 * (256 / width) ** 2, 2e-3)
     )
     tokens = sum(lesson.source.length + len(lesson.target) for lesson in student.lessons)
-    epochs = None if options.minutes or options.steps else round(min(max(3e6 / tokens, 3), 30), 1)
-    return options.with_defaults(learning_rate=rate, epochs=epochs, evaluations=4)
+    epochs = None if options.minutes or options.steps else round(min(max(2.4e6 / tokens, 3), 30), 1)
+    return options.with_defaults(learning_rate=rate, epochs=epochs, evaluations=4, batch_tokens=2048)
 
 
-def train(files: Sequence[StrPath], options: GenerateOptions) -> None:
+def learn(job: Job, pairs: Sequence[Pair], dev: Sequence[Pair], options: GenerateOptions) -> None:
     options = options.with_defaults(base="encoder-tiny")
-    job = Job(files, options)
-    pairs, dev = _read(files, options)
-    if job.is_finished((pairs, dev)):
-        return
     _describe("Training", pairs)
     _describe("Dev", dev)
     if options.arch in FROM_SCRATCH:
@@ -63,9 +63,16 @@ def train(files: Sequence[StrPath], options: GenerateOptions) -> None:
     student = Student(*open_base(options), pairs, options)
     if stretch := student.settings.stretch:
         say(f"This is a rewriter: it will take a text of over {stretch:,} characters in parts")
-    course = Course(student.lessons, student.settings.start, mask=options.mask)
+    course = Course(student.lessons, student.settings.start)
     options = _with_schedule(options, student)
     job.train(student.network, course, lambda: student.generator().evaluate(dev).rouge_l, options)
     manifest, saved = export(student, pairs, dev, options.threads)
     job.save(manifest, saved, metric="ROUGE-L")
     say(f"Saved {options.out}: ROUGE-L {manifest.scores['rouge_l']:.1f} on {len(dev):,} dev pairs")
+
+
+def train(files: Sequence[StrPath], options: GenerateOptions) -> None:
+    job = Job(files, options)
+    pairs, dev = _read(files, options)
+    if not job.is_finished((pairs, dev)):
+        learn(job, pairs, dev, options)

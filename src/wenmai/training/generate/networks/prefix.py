@@ -12,6 +12,7 @@ from transformers import AttentionInterface
 
 from wenmai.training.bases import Base
 from wenmai.training.encoders.transformer import Transformer
+from wenmai.training.export.graph import OWN_ATTENTION
 from wenmai.training.generate.networks import Backbone, Read
 from wenmai.training.generate.networks.attention import (
     as_memory,
@@ -36,7 +37,7 @@ def _attention(
     return attend(query * scaling, key, value).transpose(1, 2), None
 
 
-AttentionInterface.register("wenmai_prefix", _attention)
+AttentionInterface.register(OWN_ATTENTION, _attention)
 
 
 class Prefix(Backbone):
@@ -45,7 +46,7 @@ class Prefix(Backbone):
     def __init__(self, base: Base, options: EncoderOptions, *, leftward: bool) -> None:
         super().__init__()
         self.model, config = base.model, base.model.config
-        config._attn_implementation = "wenmai_prefix"
+        config._attn_implementation = OWN_ATTENTION
         encoder = Transformer(base, options)  # applies --layers, --freeze and --layer-decay
         self.width, self.positions = encoder.width, encoder.longest
         self._first_position = config.max_position_embeddings - encoder.longest
