@@ -64,7 +64,7 @@ def learn(monkeypatch, tmp_path, bert):
 
     def train(file, **options):
         kept = []
-        monkeypatch.setattr(run, "_save", lambda job, student, trained, dev, _: kept.extend([student, dev]))
+        monkeypatch.setattr(run, "save", lambda job, student, trained, dev, *_: kept.extend([student, dev]))
         wanted = {"out": tmp_path / "model", "base": bert, **QUICK, **options}
         run.train([file], MatchOptions(**wanted))
         return kept
@@ -185,7 +185,7 @@ def test_questions_with_one_answer_are_never_each_others_negatives(bert, tmp_pat
         load_base(bert, form="bare"), MatchOptions(out=tmp_path, base=bert), [], has_classes=False
     )
     batch = [Example("positives", *row) for row in [("请问", "退货"), ("关于", "退货"), ("现在", "运费")]]
-    lessons = TowerLessons([batch], student.tokens, student.settings(), [], {})
+    lessons = TowerLessons([batch], student.tokens, student.settings(), None, {})
     for seed in range(8):
         candidates, hits = lessons._contrast(batch, Random(seed))
         about_returns = [text != "运费" for text in candidates]
@@ -243,4 +243,4 @@ def test_a_cross_encoder_starts_from_the_base_that_suits_its_labels(tmp_path, la
     rows = (f"{text}\t{text[::-1]}\t{labels[n % len(labels)]}\n" for n, text in enumerate(tiny.CLEAN))
     file.write_text("".join(rows), "utf-8")
     options = MatchOptions(out=tmp_path / "m", arch="cross")
-    assert run._settled(options, read_sources([file], options)[0]).base == base
+    assert run.settled(options, read_sources([file], options)[0]).base == base

@@ -21,7 +21,7 @@ from wenmai.text.files import StrPath
 class Settings(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
-    parts: list[Part] = Field(min_length=1)
+    parts: list[Part] = Field(min_length=1, max_length=16)
     offsets: list[float] = []  # added to each label's logit
     multi_label: bool = False
     may_have_none: bool = False  # some training rows had no label, so the best need not apply

@@ -13,10 +13,6 @@ from wenmai.tasks.classify.scorers import Floats
 FILE = "examples.safetensors"
 
 
-def unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9), np.float32)
-
-
 def pack(arrays: Mapping[str, NDArray[Any]]) -> bytes:
     return safetensors.numpy.save({name: np.ascontiguousarray(a, np.float32) for name, a in arrays.items()})
 

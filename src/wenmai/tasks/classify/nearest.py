@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field
 
 from wenmai.runtime.folder import ModelFolder
 from wenmai.runtime.tokens import Tokens
-from wenmai.tasks.classify.examples import unit, unpack
+from wenmai.tasks.classify.examples import unpack
 from wenmai.tasks.classify.scorers import Floats, Part
 from wenmai.tasks.match import matcher
 from wenmai.tasks.match.embedder import Embedder
+from wenmai.tasks.vectors import unit
 
 _COSINES_AT_ONCE = 1 << 22
 
@@ -48,7 +49,10 @@ class NearestScorer:
 
     @classmethod
     def of(cls, folder: ModelFolder, part: Part, *, threads: int | None, device: str) -> Self:
-        settings, graph = part.settings_as(Settings, folder), folder.graph(threads=threads, device=device)
+        settings, graph = (
+            folder.settings(Settings, part.settings),
+            folder.graph(threads=threads, device=device),
+        )
         embedder = Embedder(graph, None, Tokens.of(folder), settings.towers, ())
         return cls(embedder, settings, *unpack(folder, "centre", "examples", "members"))
 

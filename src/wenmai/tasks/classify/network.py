@@ -18,7 +18,7 @@ class NetworkScorer:
 
     @classmethod
     def of(cls, folder: ModelFolder, part: Part, *, threads: int | None, device: str) -> Self:
-        reader = Reader(Tokens.of(folder), part.settings_as(Layout, folder))
+        reader = Reader(Tokens.of(folder), folder.settings(Layout, part.settings))
         return cls(folder.graph(threads=threads, device=device), reader)
 
     def logits(self, texts: Sequence[str]) -> Floats:

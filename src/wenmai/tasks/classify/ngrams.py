@@ -57,7 +57,7 @@ class NgramScorer:
     @classmethod
     def of(cls, folder: "ModelFolder", part: "Part", *, threads: int | None, device: str) -> Self:
         try:
-            scorer = cls.loads(folder.read(FILE), by_word=part.settings_as(Settings, folder).by_word)
+            scorer = cls.loads(folder.read(FILE), by_word=folder.settings(Settings, part.settings).by_word)
             scorer.logits([""])
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise folder.damaged(f"{FILE}: {error}") from error

@@ -7,12 +7,13 @@ import numpy as np
 
 from wenmai.runtime.folder import ModelFolder
 from wenmai.runtime.graph import Graph
+from wenmai.runtime.pieces import plain
 from wenmai.runtime.tokens import Tokens
-from wenmai.tasks.classify.examples import unit, unpack
+from wenmai.tasks.classify.examples import unpack
 from wenmai.tasks.classify.ngrams import NgramScorer
 from wenmai.tasks.classify.reader import Layout, Reader
 from wenmai.tasks.classify.scorers import Floats, Part
-from wenmai.tasks.match.rows import plain
+from wenmai.tasks.vectors import unit
 from wenmai.text.attitudes import attitude
 
 NGRAMS = "probe-ngrams.safetensors"
@@ -26,7 +27,7 @@ class Views(NamedTuple):
 
     def __call__(self, states: Floats) -> Floats:
         """[views, texts, width], each of unit length."""
-        return np.stack([unit(view) for view in ((states - self.centre) / self.spread).swapaxes(0, 1)])
+        return unit(np.ascontiguousarray(((states - self.centre) / self.spread).swapaxes(0, 1)))
 
 
 def likenesses(views: Floats, examples: Floats) -> Floats:
@@ -57,7 +58,7 @@ class ProbeScorer:
     def of(cls, folder: ModelFolder, part: Part, *, threads: int | None, device: str) -> Self:
         return cls(
             folder.graph(threads=threads, device=device),
-            Reader(Tokens.of(folder), part.settings_as(Layout, folder)),
+            Reader(Tokens.of(folder), folder.settings(Layout, part.settings)),
             Views(*unpack(folder, *Views._fields)),
             Machine(*unpack(folder, *Machine._fields)),
             NgramScorer.loads(folder.read(NGRAMS), by_word=False),

@@ -1,20 +1,24 @@
 """Texts of any length as the rows of tokens that a classifier's graph reads."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
-from wenmai.runtime.batching import run_rows
+from wenmai.runtime.batching import token_feeds
 from wenmai.runtime.graph import Graph
+from wenmai.runtime.pieces import pieces, plain
+from wenmai.runtime.tokeniser import Tokeniser
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.classify.scorers import Floats
-from wenmai.tasks.match.rows import pieces, plain
+from wenmai.tasks.vectors import first_outputs
 from wenmai.text.ngrams import words
 
 _HEAD_SHARE = 0.25  # as in Sun et al., "How to Fine-Tune BERT for Text Classification?"
 _MOST_CHARACTERS_A_TOKEN = 32
+_WORTH_A_TABLE = 32  # texts
 
 
 class Layout(BaseModel):
@@ -45,6 +49,24 @@ class Reader:
         opening, closing = special_tokens(tokens)
         self._own = slice(len(opening), -len(closing) or None)
 
+    @cached_property
+    def _tokeniser(self) -> Tokeniser:
+        return Tokeniser(self.tokens)
+
+    def _windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        longest = self.layout.room + self.tokens.special_count
+        return [
+            [piece.ids[self._own] for piece in own] for own in pieces(self.tokens, texts, longest=longest)
+        ]
+
+    def _whole(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """As `_windows`, but a text that fits one row skips it: a small network takes less time than that."""
+        room, plains = self.layout.room, list(map(plain, texts))
+        rows = self._tokeniser.each([text if len(text) <= room else "" for text in plains])
+        fits = [0 < len(row) <= room for row in rows]
+        others = iter(self._windows([text for text, fit in zip(texts, fits, strict=True) if not fit]))
+        return [[row] if fit else next(others) for row, fit in zip(rows, fits, strict=True)]
+
     def _cut(self, texts: Sequence[str]) -> list[list[list[int]]]:
         """One row for each text, without its end or its middle."""
         room = self.layout.room
@@ -60,8 +82,7 @@ class Reader:
         if layout.by_word:
             texts = [" ".join(words_of(text)) for text in texts]
         if layout.long == "whole":
-            windows = pieces(self.tokens, texts, longest=layout.room + self.tokens.special_count)
-            bodies = [[piece.ids[self._own] for piece in own] for own in windows]
+            bodies = self._whole(texts) if len(texts) >= _WORTH_A_TABLE else self._windows(texts)
         else:
             bodies = self._cut(texts)
         return [[layout.before + body + layout.after or [0] for body in own] for own in bodies]
@@ -70,7 +91,9 @@ class Reader:
         """The graph's output for each text: the mean of its rows' by their lengths, or their `highest`."""
         every = self.rows(texts)
         rows = [row for own in every for row in own]
-        outputs = np.stack([found[0] for found in run_rows(graph, rows)])
+        outputs = first_outputs(graph, rows, list(map(len, rows)), token_feeds)
+        if len(rows) == len(texts):
+            return outputs
         firsts = np.cumsum([0, *map(len, every[:-1])])
         if highest:
             return np.maximum.reduceat(outputs, firsts)

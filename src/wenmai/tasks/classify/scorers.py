@@ -2,17 +2,16 @@
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from wenmai.errors import ModelError
-from wenmai.runtime.folder import ModelFolder, describe
+from wenmai.runtime.folder import ModelFolder
 
 Floats = NDArray[np.float32]
-Shape = TypeVar("Shape", bound=BaseModel)
 
 # Each is called as (folder, part, threads=, device=), and returns a Scorer.
 SCORERS = {
@@ -36,12 +35,6 @@ class Part(BaseModel):
     kind: str
     weight: float = 1
     settings: dict[str, Any] = {}
-
-    def settings_as(self, shape: type[Shape], folder: ModelFolder) -> Shape:
-        try:
-            return shape.model_validate(self.settings)
-        except ValidationError as error:
-            raise folder.damaged(describe(error)) from error
 
     def open(self, folder: ModelFolder, *, threads: int | None, device: str) -> Scorer:
         if self.kind not in SCORERS:

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wenmai.errors import InputError
-from wenmai.runtime.batching import chunks, run_rows
+from wenmai.runtime.batching import chunks, token_feeds
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.model import CHUNK_CHARACTERS
+from wenmai.runtime.pieces import Piece, pieces
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.match.matcher import Matcher, Pair, Settings
 from wenmai.tasks.match.retrieval import Quiz, nearest
-from wenmai.tasks.match.rows import Piece, pieces
+from wenmai.tasks.vectors import first_outputs, unit
 
 RANKED = 100
 
@@ -46,11 +47,9 @@ class Embedder(Matcher):
 
     def _vectors(self, texts: list[list[Piece]]) -> NDArray[np.float32]:
         rows = [piece.ids for text in texts for piece in text]
-        vectors = np.stack([outputs[0] for outputs in run_rows(self._graph, rows)])
+        vectors = first_outputs(self._graph, rows, list(map(len, rows)), token_feeds)
         vectors *= np.array([len(row) for row in rows], np.float32)[:, None]
-        sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, texts[:-1])]))
-        unit: NDArray[np.float32] = sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(min=1e-12)
-        return unit
+        return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, texts[:-1])])))
 
     def embed(self, texts: Iterable[str]) -> NDArray[np.float32]:
         """[texts, width], each of unit length. A long text's vector is the mean of its windows'."""

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from wenmai.runtime.batching import prediction_batches
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks import load
 from wenmai.tasks.match.matcher import Matcher, Pair, Settings
 from wenmai.tasks.match.retrieval import Quiz
 from wenmai.tasks.match.rows import pair_feeds, pair_length, pair_rows
+from wenmai.tasks.vectors import first_outputs
 
 RERANKED = 20
 
@@ -36,9 +36,8 @@ class Interaction(Matcher):
         layout = self._settings.layout
         grouped = pair_rows(self._tokens, pairs, layout=layout, longest=self._settings.longest)
         rows = [row for own in grouped for row in own]
-        batches = prediction_batches([pair_length(row, layout) for row in rows])
-        outputs = self._graph.run([pair_feeds([rows[index] for index in batch], layout) for batch in batches])
-        in_order = np.concatenate([arrays[0] for arrays in outputs])[np.concatenate(batches).argsort()]
+        lengths = [pair_length(row, layout) for row in rows]
+        in_order = first_outputs(self._graph, rows, lengths, lambda batch: pair_feeds(batch, layout))
         counts = np.array([len(own) for own in grouped])
         means: NDArray[np.float32] = np.add.reduceat(in_order, counts.cumsum() - counts) / counts[:, None]
         return means

@@ -1,7 +1,7 @@
 """What two-tower and interaction models share: deciding on pairs, and being scored."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from hashlib import sha256
 from typing import Any, Self
@@ -14,8 +14,9 @@ from wenmai.data.columns import Columns
 from wenmai.data.matches import DESCRIPTIONS, Example, read_matches
 from wenmai.data.pair_labels import LabelKind
 from wenmai.errors import InputError
+from wenmai.runtime.batching import chunks
 from wenmai.runtime.folder import ModelFolder
-from wenmai.runtime.model import Model
+from wenmai.runtime.model import CHUNK_CHARACTERS, Model
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.match import metrics
 from wenmai.tasks.match.results import Match
@@ -102,6 +103,11 @@ class Matcher(Model[Pair, Match]):
         if not (isinstance(one, tuple | list) and len(one) == 2 and all(isinstance(t, str) for t in one)):
             raise InputError(f"Expected a pair of strings, found {repr(one)[:40]}. Give a list of pairs.")
         return len(one[0]) + len(one[1])
+
+    def outputs(self, pairs: Iterable[Pair]) -> NDArray[np.float32]:
+        """`_outputs`, for one pair or any number."""
+        runs = chunks(pairs, lambda pair: self._size_of(pair) + 1, CHUNK_CHARACTERS)
+        return np.concatenate(list(map(self._outputs, runs)))
 
     def _predict(self, inputs: list[Pair]) -> list[Match]:
         outputs = self._outputs(inputs)

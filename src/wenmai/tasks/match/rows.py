@@ -1,4 +1,4 @@
-"""Texts and pairs of any length, as the rows of tokens that a matcher's graph reads."""
+"""Pairs of any length, as the rows of tokens that a matcher's graph reads."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -7,21 +7,12 @@ from tokenizers import Encoding
 
 from wenmai.runtime.batching import pad, token_feeds
 from wenmai.runtime.graph import Feeds
-from wenmai.runtime.reading import read_windows
-from wenmai.runtime.tokens import Tokens, passable
-from wenmai.text.script import to_simplified, traditional_lead
+from wenmai.runtime.pieces import Piece, pieces
+from wenmai.runtime.tokens import Tokens
 
 Layout = Literal["towers", "joined", "apart"]
 
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x80) if chr(code).isalnum()}
 _PAIR_MARKS = 2  # a pair has at most this many special tokens more than one text has
-
-
-class Piece(NamedTuple):
-    """A whole text, or one window of a long one."""
-
-    text: str
-    ids: list[int]
 
 
 class PairRow(NamedTuple):
@@ -29,21 +20,6 @@ class PairRow(NamedTuple):
 
     ids: list[int]
     others: list[int]
-
-
-def plain(text: str) -> str:
-    """Spacing, script and the width of letters change no meaning."""
-    text = " ".join(passable(text).translate(_FULL_WIDTH).split()) or " "
-    return to_simplified(text) if traditional_lead(text) > 0 else text
-
-
-def pieces(tokens: Tokens, texts: Sequence[str], *, longest: int) -> list[list[Piece]]:
-    """Each text in one or more pieces, which together hold all of it."""
-    texts = list(map(plain, texts))
-    found: list[list[Piece]] = [[] for _ in texts]
-    for index, window, encoding in read_windows(tokens, texts, longest=longest):
-        found[index].append(Piece(texts[index][window.start : window.end], encoding.ids or [0]))
-    return found
 
 
 def _facing(firsts: list[Piece], seconds: list[Piece]) -> list[tuple[Piece, Piece]]:

@@ -23,6 +23,8 @@ from wenmai.tasks.tag.sequences import Floats, Found, Integers, SequenceDecoder,
 from wenmai.tasks.tag.spans import SpanDecoder
 from wenmai.text.files import StrPath
 
+MOST_TYPES = 100
+
 Decoder = Callable[[Floats, Integers, Integers], Found]  # from each token's output, line and window
 
 
@@ -60,7 +62,7 @@ class Tagger(Model[str, list[Entity]]):
     def of(cls, folder: ModelFolder, *, threads: int | None, device: str) -> "Tagger":
         settings, labels = folder.settings(Settings), tuple(folder.manifest.labels)
         tags = tag_count(len(labels))
-        if not labels or (
+        if not 0 < len(labels) <= MOST_TYPES or (
             settings.transitions is not None and list(map(len, settings.transitions)) != [tags] * tags
         ):
             raise folder.damaged("its labels don't fit its head")

@@ -83,20 +83,20 @@ class Augmenter:
 
     @staticmethod
     def _change_stop_words(text: str, random: Random) -> str:
-        kept = [word for word in _spaced(text) if word not in _STOP_WORDS or random.random() < 0.5]
+        kept = [word for word in spaced_words(text) if word not in _STOP_WORDS or random.random() < 0.5]
         for _ in range(1 + len(kept) // 20):
             kept.insert(random.randint(0, len(kept)), random.choice(_STOP_WORDS))
         return "".join(kept)
 
     @staticmethod
     def _delete(text: str, random: Random) -> str:
-        return "".join(word for word in _spaced(text) if _NEGATION.search(word) or random.random() > 0.1)
+        return "".join(word for word in spaced_words(text) if _NEGATION.search(word) or random.random() > 0.1)
 
     def _reword(self, text: str, random: Random) -> str:
-        return "".join(random.choice(self._synonyms.get(word, [word])) for word in _spaced(text))
+        return "".join(random.choice(self._synonyms.get(word, [word])) for word in spaced_words(text))
 
 
-def _spaced(text: str) -> list[str]:
+def spaced_words(text: str) -> list[str]:
     """The words, with a space between the stretches that had any."""
     return [word for stretch in text.split() for word in (*words_of(stretch), " ")][:-1]
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from wenmai.training.classify.learning import learn, split
 from wenmai.training.classify.options import SMALL, ClassifyOptions
 from wenmai.training.classify.plan import FEW, MOST_PROBED, planned
 from wenmai.training.job import WEIGHTS, Job
+from wenmai.training.processes import on_main
 from wenmai.training.progress import say
 
 _TIMED_CHARACTERS = 20_000
@@ -59,10 +61,10 @@ def compare(files: Sequence[StrPath], course: Course, options: ClassifyOptions) 
         job = Job(files, own)
         if not job.is_finished(trial):
             learn(files, job, trial, own)
-        entries.append(_measure(arch, out, trial, options))
+        entries.append(on_main(partial(_measure, arch, out, trial, options)))  # or the clocks would disagree
     entries.sort(key=lambda entry: (-entry.score, -entry.texts_a_second))
     header = ["Architecture", course.metric_title, "Texts a second", "MB"]
-    print(terminal.table(header, [entry[:-1] for entry in entries]), end="")
+    on_main(lambda: print(terminal.table(header, [entry[:-1] for entry in entries]), end=""))
     say(f"Scored on {len(trial.dev_texts):,} rows. Each model is in {entries[0].folder.parent}")
     return entries[0]
 

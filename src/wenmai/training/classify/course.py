@@ -13,6 +13,8 @@ from wenmai.tasks.classify.scorers import Floats, Part, Scorer
 
 Answer = tuple[int, ...]  # the numbers of a text's labels
 
+MOST_PROBABILITIES = 100_000_000  # of a teacher's, kept at once
+
 
 def logits_of(scorer: Scorer, texts: Sequence[str]) -> Floats:
     """For any number of texts, in flat memory."""
@@ -29,6 +31,7 @@ class Course:
     dev_texts: list[str] = field(default_factory=list)
     dev_answers: list[Answer] = field(default_factory=list)
     may_have_none: bool = False
+    chances: Floats | None = None  # a teacher's [texts, labels], to learn in place of the answers
 
     @property
     def metric(self) -> str:
@@ -50,6 +53,16 @@ class Course:
             row[list(answer)] = 1
         return marked
 
+    def targets_of(self, texts: Sequence[int]) -> Floats:
+        """What to learn for the texts of these numbers."""
+        if self.chances is None:
+            return self.targets([self.answers[text] for text in texts])
+        return self.chances[texts]
+
+    def answers_of(self, chances: Floats) -> list[Answer]:
+        threshold = 0.5 if self.multi_label else np.inf
+        return list(map(tuple, decide(chances, threshold, may_have_none=self.may_have_none)))
+
     def score(self, logits: Floats, answers: Sequence[Answer]) -> float:
         threshold = 0 if self.multi_label else np.inf
         return micro_f1(answers, decide(logits, threshold, may_have_none=self.may_have_none))
@@ -65,7 +78,5 @@ class Fitted:
     part: Part
     scorer: Scorer
     files: dict[str, bytes]
-    manifest: dict[
-        str, Any
-    ]  # its fields of the manifest: graphs, featuriser, weights, architecture, training
+    manifest: dict[str, Any]  # its own fields: graphs, featuriser, weights, architecture, training
     unseen: Floats | None = None  # each training text's logits as if it had been left out, if that is cheap

@@ -57,34 +57,40 @@ def _stand_ins(files: Sequence[StrPath], options: ClassifyOptions) -> list[Label
     return [Labelled(text, (label,), "--words") for text, label in zip(texts, cycle(labels))]
 
 
+def _answers(examples: Sequence[Labelled], labels: Sequence[str]) -> list[Answer]:
+    numbers = {label: number for number, label in enumerate(labels)}
+    answers = {own: tuple(numbers[label] for label in own) for own in {each.labels for each in examples}}
+    return [answers[example.labels] for example in examples]
+
+
+def read_dev(labels: Sequence[str], options: ClassifyOptions) -> tuple[list[str], list[Answer]]:
+    """The rows of --dev that have only these labels."""
+    every, known = _read(options.dev, options, labels) if options.dev else [], set(labels)
+    dev = [example for example in every if known.issuperset(example.labels)]
+    if len(dev) < len(every):
+        odd = next(example for example in every if not known.issuperset(example.labels))
+        fault = printable(f"{odd.place}: no training row has the label {min(set(odd.labels) - known)!r}")
+        if not dev:
+            raise InputError(f"{fault}. Give a dev file with the same labels.")
+        say(f"{fault}. Left out {len(every) - len(dev):,} such dev rows.")
+    return [example.text for example in dev], _answers(dev, labels)
+
+
 def read_course(files: Sequence[StrPath], options: ClassifyOptions) -> Course:
     if options.zero_shot and options.words:
         examples = _stand_ins(files, options)
     else:
         examples = [example for file in files for example in _read(file, options)]
     labels = _labels(examples)
-    numbers = {label: number for number, label in enumerate(labels)}
-    every = _read(options.dev, options, labels) if options.dev else []
-    dev = [example for example in every if all(label in numbers for label in example.labels)]
-    if len(dev) < len(every):
-        odd = next(example for example in every if not all(label in numbers for label in example.labels))
-        fault = printable(
-            f"{odd.place}: no training row has the label {min(set(odd.labels) - set(labels))!r}"
-        )
-        if not dev:
-            raise InputError(f"{fault}. Give a dev file with the same labels.")
-        say(f"{fault}. Left out {len(every) - len(dev):,} such dev rows.")
-    answers: dict[tuple[str, ...], Answer] = {
-        own: tuple(numbers[label] for label in own) for own in {e.labels for e in [*examples, *dev]}
-    }
+    dev_texts, dev_answers = read_dev(labels, options)
     sizes = {len(example.labels) for example in examples}
     return Course(
         labels,
         multi_label=sizes != {1},
         texts=[example.text for example in examples],
-        answers=[answers[example.labels] for example in examples],
-        dev_texts=[example.text for example in dev],
-        dev_answers=[answers[example.labels] for example in dev],
+        answers=_answers(examples, labels),
+        dev_texts=dev_texts,
+        dev_answers=dev_answers,
         may_have_none=0 in sizes,
     )
 
@@ -92,7 +98,9 @@ def read_course(files: Sequence[StrPath], options: ClassifyOptions) -> Course:
 def distinct(course: Course) -> Course:
     """Each example once, so that one that is left out has no twin to stand in for it."""
     rows = dict.fromkeys(zip(course.texts, course.answers, strict=True))
-    return replace(course, texts=[text for text, _ in rows], answers=[answer for _, answer in rows])
+    return replace(
+        course, texts=[text for text, _ in rows], answers=[answer for _, answer in rows], chances=None
+    )
 
 
 def with_dev(course: Course, *, seed: int, share: float) -> Course:

@@ -7,7 +7,6 @@ from torch import nn
 
 from wenmai.runtime.batching import batches_by_length, token_feeds
 from wenmai.runtime.graph import OnnxGraph
-from wenmai.tasks.classify.examples import unit
 from wenmai.tasks.classify.reader import Reader
 from wenmai.tasks.classify.scorers import Floats
 from wenmai.training.export.graph import export_graph
@@ -15,11 +14,6 @@ from wenmai.training.options import Options
 
 _SAMPLE_ROWS, _SAMPLE_TOKENS = 200, 5_000
 _TRACED_TOKENS = 70  # so long that no axis shrinks to 1, which the trace would take for good
-
-
-def turned(expected: Floats, found: Floats) -> float:
-    """For modules that give vectors: 1 less their cosine."""
-    return float(1 - (unit(expected) * unit(found)).sum(1).mean())
 
 
 def export_reading(

@@ -1,7 +1,6 @@
 """fastText (Joulin et al., "Bag of Tricks"): the mean of vectors for a text's hashed n-grams.
 
-An n-gram counts by how rare it is and how unevenly it falls among the labels. With few labels, its vector is
-its score for each, and the loss is a linear SVM's. With many, a step scores only a sample of the wrong ones.
+An n-gram counts by how rare it is and how unevenly it falls among the labels.
 """
 
 import math
@@ -9,9 +8,6 @@ from collections.abc import Sequence
 from random import Random
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
 
 from wenmai.runtime.batching import pad
 from wenmai.runtime.folder import Featuriser
@@ -20,18 +16,16 @@ from wenmai.tasks.classify.ngrams import FILE, NgramScorer, Settings, Vocabulary
 from wenmai.tasks.classify.scorers import Floats, Part
 from wenmai.text.ngrams import BITS, BUCKETS, Numbers, ngrams, unit_buckets, words
 from wenmai.training.classify.course import Course, Fitted
+from wenmai.training.classify.networks.ngrams import MOST_DIRECT_LABELS, NgramNetwork
 from wenmai.training.classify.options import ClassifyOptions
 from wenmai.training.encoders.pretrained import read_vectors
 from wenmai.training.job import Job
 
 _MOST_WEIGHTS = 12_000_000  # the rarest n-grams go, to keep the table within this
 _COUNTED_CHARACTERS = 8_000_000  # a sample of this size says which n-grams to keep
-_MOST_DIRECT_LABELS = 128
 _WIDTH = 64
 _MOST_BATCH_CHARACTERS = 500_000
 _COMMONEST_VECTORS = 20_000  # are kept even if training never sees their words
-_GROUP, _RIVALS = 128, 256  # so many texts share a sample of so many labels
-_LOGITS_A_MARGIN = 3  # brings an SVM's scores near to log odds
 
 
 def _purity(buckets: Numbers, labels: Numbers, label_count: int) -> Floats:
@@ -72,7 +66,7 @@ def _vocabulary(
 
 class _Lessons:
     def __init__(
-        self, texts: Sequence[str], targets: Numbers, vocabulary: Vocabulary, dropout: float
+        self, texts: Sequence[str], targets: Numbers | Floats, vocabulary: Vocabulary, dropout: float
     ) -> None:
         self._texts, self._targets, self._vocabulary, self._dropout = texts, targets, vocabulary, dropout
         self.lengths = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
@@ -93,84 +87,6 @@ class _Lessons:
             "targets": self._targets[batch],
             "lengths": self.lengths[batch],
         }
-
-
-class _Labels(nn.Module):
-    """What turns a text's vector into scores."""
-
-    def __init__(self, count: int, width: int, *, direct: bool) -> None:
-        super().__init__()
-        self.rate_factor = 0.02 if direct else 0.1
-        self.bias = nn.Parameter(torch.full((count,), 2 / max(count, 2) - 1 if direct else -math.log(count)))
-        self.vectors = None if direct else nn.Parameter(torch.randn(count, width) * 0.3)
-
-    def forward(self, states: Tensor, targets: Tensor) -> Tensor:
-        """The loss. `targets` is [texts, most labels of one], filled out with -1."""
-        count = len(self.bias)
-        if self.vectors is None:
-            signs = states.new_full((len(states), count + 1), -1).scatter(1, targets % (count + 1), 1)
-            return (1 - (states + self.bias) * signs[:, :count]).relu().square().sum(1).mean()
-        # Su Jianlin's softmax for any number of labels: the right ones rise above 0, and the rest fall below.
-        right = (functional.embedding(targets % count, self.vectors) * states[:, None]).sum(2) + self.bias[
-            targets
-        ]
-        groups = math.ceil(len(states) / _GROUP)
-        filled = (0, 0, 0, groups * _GROUP - len(states))
-        rivals = torch.randint(count, (groups, _RIVALS), device=states.device)
-        wrong = (
-            functional.pad(states, filled).view(groups, _GROUP, -1)
-            @ functional.embedding(rivals, self.vectors).mT
-        )
-        wrong = wrong + self.bias[rivals][:, None] + math.log(count / _RIVALS)
-        for column in functional.pad(targets, filled).T:
-            wrong = wrong.masked_fill(column.view(groups, _GROUP, 1) == rivals[:, None], -1e4)
-        sides = wrong.flatten(0, 1)[: len(states)], (-right).masked_fill(targets < 0, -1e4)
-        return torch.stack([functional.softplus(side.logsumexp(1)) for side in sides]).sum(0).mean()
-
-
-class _Network(nn.Module):
-    known_rows: Tensor
-    known: Tensor
-
-    def __init__(
-        self, vocabulary: Vocabulary, label_count: int, width: int, rows: Numbers, known: Floats
-    ) -> None:
-        super().__init__()
-        self._vocabulary = vocabulary
-        self.table = nn.Parameter(torch.zeros(len(vocabulary.weights), width))
-        self.labels = _Labels(label_count, width, direct=label_count <= _MOST_DIRECT_LABELS)
-        # Pretrained vectors stay as they are, and a projection of them is added to their rows.
-        self.register_buffer("known_rows", torch.from_numpy(rows), persistent=False)
-        self.register_buffer("known", functional.normalize(torch.from_numpy(known)), persistent=False)
-        self.projection = nn.Linear(known.shape[1], width, bias=False)
-        self.projection.rate_factor = 0.1  # type: ignore[assignment]
-        nn.init.zeros_(self.projection.weight)
-
-    def _whole_table(self) -> Tensor:
-        if not len(self.known):
-            return self.table
-        return self.table.index_add(0, self.known_rows, self.projection(self.known).float())
-
-    def forward(
-        self, rows: Tensor, starts: Tensor, shares: Tensor, targets: Tensor, lengths: Tensor
-    ) -> Tensor:
-        states = functional.embedding_bag(
-            rows, self._whole_table(), starts, mode="sum", per_sample_weights=shares
-        )
-        if states.requires_grad:  # so small that Adam's epsilon holds back the n-grams that are seldom seen
-            states.register_hook(lambda gradient: gradient * (len(targets) * 1e-6))
-        loss: Tensor = self.labels(states, targets)
-        return loss
-
-    def scorer(self) -> NgramScorer:
-        def array(tensor: Tensor) -> Floats:
-            return tensor.detach().float().cpu().numpy()
-
-        table = array(self._whole_table()) * self._vocabulary.weights[:, None]
-        bias, vectors = array(self.labels.bias), self.labels.vectors
-        if vectors is None:
-            return NgramScorer(self._vocabulary, table * _LOGITS_A_MARGIN, bias * _LOGITS_A_MARGIN, None)
-        return NgramScorer(self._vocabulary, table, bias, array(vectors).T)
 
 
 def _pretrained(texts: Sequence[str], options: ClassifyOptions) -> tuple[Numbers, Floats]:
@@ -201,13 +117,14 @@ def _with_defaults(options: ClassifyOptions, texts: Sequence[str], *, direct: bo
 
 def fit(job: Job, course: Course, options: ClassifyOptions) -> Fitted:
     texts, count, by_word = course.texts, len(course.labels), options.by == "word"
-    direct = count <= _MOST_DIRECT_LABELS
+    direct = count <= MOST_DIRECT_LABELS
     width, targets = count if direct else _WIDTH, pad([own or [-1] for own in course.answers], -1)
     buckets, vectors = _pretrained(texts, options)
     vocabulary = _vocabulary(texts, targets, most=_MOST_WEIGHTS // width, extra=buckets, by_word=by_word)
-    network = _Network(vocabulary, count, width, vocabulary.rows[buckets].astype(np.int64), vectors)
+    network = NgramNetwork(vocabulary, course, width, vocabulary.rows[buckets].astype(np.int64), vectors)
     options = _with_defaults(options, texts, direct=direct)
-    lessons = _Lessons(texts, targets, vocabulary, options.dropout)
+    taught = course.chances if direct and course.chances is not None else targets
+    lessons = _Lessons(texts, taught, vocabulary, options.dropout)
     job.train(network, lessons, lambda: course.dev_score(network.scorer()), options)
     saved = network.scorer().dumps()
     part = Part(kind="ngrams", settings=Settings(by_word=by_word).model_dump())

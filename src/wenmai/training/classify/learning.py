@@ -33,7 +33,7 @@ _FITS: dict[str | None, Callable[[Job, Course, ClassifyOptions], Fitted]] = {
 
 
 class Exam(NamedTuple):
-    """Each part's logits for texts that it has not learnt. A teacher's targets have no `answers`."""
+    """Each part's logits for texts that it has not learnt. Without `answers` it gives no score."""
 
     source: str
     logits: list[Floats]
@@ -137,7 +137,10 @@ def _save(
 def learn(
     files: Sequence[StrPath], job: Job, course: Course, options: ClassifyOptions, marked: Marked | None = None
 ) -> None:
-    """`options` name one architecture. `marked` texts stand in for a dev set where there is none."""
+    """`options` name one architecture. The scores are calibrated on `marked`, where no person labelled any.
+
+    If the course has a dev set too, it is those same texts.
+    """
     exam, source = None, "dev rows"
     if options.arch in ("probe", "nearest"):
         course = distinct(course)
@@ -148,10 +151,11 @@ def learn(
         else:
             course, source = split(course, options), "rows held out"
     parts = _fit(files, job, course, options)
-    if course.dev_texts:
+    if marked:
+        logits = [logits_of(part.scorer, marked.texts) for part in parts]
+        exam = Exam("texts that the teacher labelled", logits, marked.probabilities, course.dev_answers)
+    elif course.dev_texts:
         exam = _on_dev(parts, course, source)
-    elif marked:
-        exam = Exam("", [logits_of(part.scorer, marked.texts) for part in parts], marked.probabilities)
     elif parts[0].unseen is not None:
         exam = _left_out(parts[0].unseen, course)
 

@@ -12,7 +12,7 @@ from wenmai.runtime.model import CHUNK_CHARACTERS
 from wenmai.tasks.classify.reader import Reader
 from wenmai.training.batches import shuffled_batches
 from wenmai.training.classify.augment import Augmenter
-from wenmai.training.classify.course import Answer, Course
+from wenmai.training.classify.course import Course
 from wenmai.training.classify.options import ClassifyOptions
 
 _AUGMENTED_SHARE = 0.5
@@ -21,7 +21,7 @@ _MOST_TOKENS_A_LESSON = 4096
 
 class Lesson(NamedTuple):
     rows: list[list[int]]
-    answer: Answer
+    text: int  # its number in the course
 
 
 class Masking(NamedTuple):
@@ -42,10 +42,9 @@ class Lessons:
     def _read(self, texts: Sequence[str]) -> list[Lesson]:
         """Each window is a lesson of its own, unless a label may rest on any one of them."""
         every = (rows for run in chunks(texts, len, CHUNK_CHARACTERS) for rows in self._reader.rows(run))
-        answered = zip(every, self._course.answers, strict=True)
         if self._course.multi_label:
-            return [Lesson(rows, answer) for rows, answer in answered]
-        return [Lesson([row], answer) for rows, answer in answered for row in rows]
+            return [Lesson(rows, text) for text, rows in enumerate(every)]
+        return [Lesson([row], text) for text, rows in enumerate(every) for row in rows]
 
     def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
         lessons, change = self._lessons, self._augmenter
@@ -61,7 +60,7 @@ class Lessons:
         kept = [random.sample(lesson.rows, min(len(lesson.rows), most)) for lesson in batch]
         feeds = token_feeds([row for rows in kept for row in rows])
         owners = np.repeat(np.arange(len(batch)), list(map(len, kept)))
-        targets = self._course.targets([lesson.answer for lesson in batch])
+        targets = self._course.targets_of([lesson.text for lesson in batch])
         return {**feeds, **self._masked(feeds, random), "owners": owners, "targets": targets}
 
     def _masked(self, feeds: Feeds, random: Random) -> Feeds:

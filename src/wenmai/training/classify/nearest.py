@@ -11,11 +11,12 @@ from wenmai.tasks.classify.reader import Reader
 from wenmai.tasks.classify.scorers import Floats, Part
 from wenmai.tasks.match import matcher
 from wenmai.tasks.match.embedder import Embedder
+from wenmai.tasks.vectors import turned, unit
 from wenmai.training.bases import Base, load_base
 from wenmai.training.classify.augment import with_copies
 from wenmai.training.classify.calibration import calibrate, has_fellows
 from wenmai.training.classify.course import Course, Fitted
-from wenmai.training.classify.exporting import export_reading, turned
+from wenmai.training.classify.exporting import export_reading
 from wenmai.training.classify.layouts import WINDOW, lay_out
 from wenmai.training.classify.options import ClassifyOptions
 from wenmai.training.classify.plan import MOST_PROBED
@@ -69,7 +70,7 @@ def fit(job: Job, course: Course, options: ClassifyOptions) -> Fitted:
     taught, own = with_copies(course, options), len(course.texts)
     vectors, members = embedder.embed(taught.texts), course.targets(taught.answers)
     centre = vectors.mean(0) * np.float32(own / (own + 5))  # the mean of a few is mostly their own
-    vectors = examples.unit(vectors - centre)
+    vectors = unit(vectors - centre)
     usual = Settings(towers=towers, sharpness=_SHARPNESSES[0], multi_label=course.multi_label)
     settings, unseen = _best_settings(vectors[:own], members[:own], usual)
     arrays = {"centre": centre, "examples": vectors, "members": members}

@@ -18,12 +18,11 @@ from wenmai.training.classify.networks import Logits, Network, Pooled, Summary
 from wenmai.training.classify.networks.attention import BiLstmAttention, Han
 from wenmai.training.classify.networks.dpcnn import Dpcnn
 from wenmai.training.classify.networks.head import Headed
+from wenmai.training.classify.networks.textcnn import TextCnn
 from wenmai.training.classify.networks.textrcnn import TextRcnn
 from wenmai.training.classify.options import ClassifyOptions
 from wenmai.training.classify.prompts import language_model, prompted
-from wenmai.training.classify.vocabulary import starting_vectors
-from wenmai.training.encoders import Encoder
-from wenmai.training.encoders.textcnn import TextCnn
+from wenmai.training.classify.vocabulary import narrowed, starting_vectors
 from wenmai.training.encoders.transformer import Transformer
 from wenmai.training.encoders.vectors import Vectors
 from wenmai.training.export.graph import TorchGraph
@@ -34,9 +33,10 @@ _SMALL_WINDOW, _SMALL_LONGEST = 1024, 8192
 _STOPS = "。！？!?；;"
 _LEAST_STEPS = 150  # a small set takes smaller batches and more epochs to reach this
 _NARROW = 256
+_SMOOTHING = 0.05
 
-SUMMARIES: dict[str, Callable[[Encoder, Tokens], Summary]] = {
-    "textcnn": lambda below, _: Pooled(TextCnn(below, _SIZE), "max"),
+SUMMARIES: dict[str, Callable[[Vectors, Tokens], Summary]] = {
+    "textcnn": lambda below, _: TextCnn(below, _SIZE),
     "dpcnn": lambda below, _: Dpcnn(below, _SIZE),
     "textrcnn": lambda below, _: TextRcnn(below, _SIZE),
     "bilstm-attention": lambda below, _: BiLstmAttention(below, _SIZE),
@@ -62,11 +62,16 @@ def _hiding(tokens: Tokens, options: ClassifyOptions, usual: float) -> Masking:
     return Masking() if mask is None else Masking(usual if options.mask is None else options.mask, mask)
 
 
+def _headed(summary: Summary, course: Course, **own: float) -> Headed:
+    smoothing = _SMOOTHING if course.chances is None else 0
+    return Headed(summary, len(course.labels), multi_label=course.multi_label, smoothing=smoothing, **own)
+
+
 def _small(course: Course, options: ClassifyOptions) -> Student:
     dropout = options.with_defaults(dropout=0.3).dropout
     tokens, table = starting_vectors(load_base(options.base, form="bare"), course.texts, options)
-    summary = SUMMARIES[str(options.arch)](Vectors(table), tokens)
-    network = Headed(summary, len(course.labels), multi_label=course.multi_label, dropout=dropout)
+    summary = SUMMARIES[str(options.arch)](Vectors(narrowed(table, options.width)), tokens)
+    network = _headed(summary, course, dropout=dropout)
     layout = lay_out(tokens, options, longest=_SMALL_LONGEST, usual=_SMALL_WINDOW)
     layout = layout.model_copy(update={"by_word": options.by == "word"})
     defaults = {"learning_rate": 3e-3, "epochs": 4, "batch_tokens": 2048, "dropout": dropout}
@@ -84,7 +89,7 @@ def _transformer(course: Course, options: ClassifyOptions) -> Student:
     encoder = Transformer(base, options)
     pooling = options.pooling or ("max" if course.multi_label else "mean")
     summary = Pooled(encoder, encoder.class_token if pooling == "cls" else pooling)
-    network = Headed(summary, len(course.labels), multi_label=course.multi_label, dropout=0.1, rate_factor=5)
+    network = _headed(summary, course, dropout=0.1, rate_factor=5)
     if base.folder and base.folder.manifest.labels == course.labels:
         restore(network.output, base.weights, "output.")
     reader = _reader(base.tokens, lay_out(base.tokens, options, longest=encoder.longest), course)

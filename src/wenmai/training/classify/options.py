@@ -56,6 +56,11 @@ class ClassifyOptions(EncoderOptions):
     vectors: Path | None = Field(
         default=None, description="Pretrained vectors for those, in word2vec's text format."
     )
+    width: int | None = Field(
+        default=None,
+        ge=8,
+        description="For the CNNs and LSTMs: narrow the tokens' vectors to this, for speed.",
+    )
     pooling: Literal["cls", "mean", "max"] | None = Field(
         default=None, description="For transformer. Default: mean, or max with several labels a text."
     )
@@ -116,6 +121,7 @@ class ClassifyOptions(EncoderOptions):
             **dict.fromkeys(("template", "words", "form", "tune_backbone", "zero_shot"), ("ptuning", None)),
             **dict.fromkeys(("by", "vectors"), readers),
             "mask": (*SMALL, "transformer", "blend", "ptuning", None),
+            "width": SMALL,
             "pooling": ("transformer", "blend", None),
             **dict.fromkeys(("long", "window"), (*SMALL, "transformer", "blend", "ptuning", "probe", None)),
         }

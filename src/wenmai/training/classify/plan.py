@@ -3,22 +3,17 @@
 from wenmai.training.classify.course import Course
 from wenmai.training.classify.options import SMALL, ClassifyOptions
 from wenmai.training.progress import say
+from wenmai.training.unlabelled import READING_SPEED, seconds_of
 
 FEW = 1_000  # with fewer rows than this, none can be spared for a dev set
 MOST_PROBED = 4_000
 _FEW_A_LABEL = 40
-_USUAL_MINUTES = 15
 _LEARNING_SHARE = 0.6  # of the time: the rest goes on scoring, exporting and the n-grams
 # Tokens a second on two cores. The plan does not follow the machine, so one command gives one model.
 _TRAINING_SPEEDS = {"encoder-small": 2_800, "encoder-tiny": 14_000}
-READING_SPEED = 16_000  # of encoder-small
 _LEAST_EPOCHS = {"encoder-small": 3, "encoder-tiny": 1.5}
 _MOST_EPOCHS = 4
 _EXPORT_SECONDS = 40
-
-
-def seconds_of(options: ClassifyOptions) -> float:
-    return 60 * (options.minutes or _USUAL_MINUTES)
 
 
 def _tokens(course: Course, options: ClassifyOptions) -> int:

@@ -19,12 +19,13 @@ from wenmai.tasks.classify.ngrams import NgramScorer, Vocabulary
 from wenmai.tasks.classify.probe import NGRAMS, Machine, ProbeScorer, Views, attitudes, likenesses
 from wenmai.tasks.classify.reader import Layout, Reader
 from wenmai.tasks.classify.scorers import Floats, Part
+from wenmai.tasks.vectors import turned
 from wenmai.text.ngrams import ngrams
 from wenmai.training.bases import load_base
 from wenmai.training.classify.augment import with_copies
 from wenmai.training.classify.calibration import calibrate, has_fellows
 from wenmai.training.classify.course import Course, Fitted
-from wenmai.training.classify.exporting import export_reading, turned
+from wenmai.training.classify.exporting import export_reading
 from wenmai.training.classify.kernels import Matrix, Solution, solve, weigh
 from wenmai.training.classify.layouts import ids_of, lay_out, mask_of
 from wenmai.training.classify.networks.ptuning import at_places

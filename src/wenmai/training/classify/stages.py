@@ -10,6 +10,7 @@ from wenmai.training.checkpoint import checkpoint_path, remove_checkpoint
 from wenmai.training.classify.course import Course
 from wenmai.training.classify.options import ClassifyOptions
 from wenmai.training.job import Job
+from wenmai.training.processes import on_main
 
 
 def stages_of(out: Path) -> Path:
@@ -17,13 +18,13 @@ def stages_of(out: Path) -> Path:
 
 
 def check_stages(options: ClassifyOptions) -> None:
-    if (stages := stages_of(options.out)).exists() and not options.resume:
+    if on_main((stages := stages_of(options.out)).exists) and not options.resume:
         raise InputError(f"{stages.parent}: holds an unfinished run. Add --resume, or delete it.")
 
 
 def remove_stages(out: Path) -> None:
-    shutil.rmtree(stages_of(out), ignore_errors=True)
-    remove_checkpoint(checkpoint_path(out))
+    on_main(lambda: shutil.rmtree(stages_of(out), ignore_errors=True))
+    on_main(lambda: remove_checkpoint(checkpoint_path(out)))
 
 
 def staged(options: ClassifyOptions, name: str, *, share: float) -> ClassifyOptions:

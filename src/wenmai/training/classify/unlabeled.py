@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
 from random import Random
 
 import numpy as np
@@ -10,24 +9,23 @@ import numpy as np
 from wenmai.data.columns import Columns
 from wenmai.data.labelled import read_texts
 from wenmai.errors import InputError
+from wenmai.runtime.folder import open_folder
 from wenmai.tasks import load
 from wenmai.tasks.classify.classifier import Classifier
-from wenmai.tasks.classify.metrics import decide
 from wenmai.tasks.classify.scorers import Floats
 from wenmai.text.files import StrPath
-from wenmai.training.classify.course import Course
+from wenmai.training.classify.course import MOST_PROBABILITIES, Course
 from wenmai.training.classify.learning import Marked, learn, split
 from wenmai.training.classify.options import ClassifyOptions
-from wenmai.training.classify.plan import FEW, MOST_PROBED, READING_SPEED, planned, seconds_of
+from wenmai.training.classify.plan import FEW, MOST_PROBED, planned
 from wenmai.training.classify.stages import staged
 from wenmai.training.job import Job
 from wenmai.training.progress import say
+from wenmai.training.unlabelled import affordable, readable_characters
 
 _KEPT_SHARE = 0.7  # of the texts given each label, so that an easy label can't crowd the others out
-_MARKING_SHARE = 0.3  # of the time
 _MOSTLY_GUESSED = 0.75
 _MOST_MARKED = 500
-_MOST_PROBABILITIES = 100_000_000
 
 
 def read_unlabeled(course: Course, options: ClassifyOptions) -> list[str]:
@@ -56,16 +54,6 @@ def confident(probabilities: Floats, *, multi_label: bool, most: int) -> list[in
     return sorted(row for group in groups for row in group[: int(len(group) * share)].tolist())
 
 
-def _affordable(texts: list[str], course: Course, teacher: ClassifyOptions, seconds: float) -> list[str]:
-    kept = texts[: _MOST_PROBABILITIES // len(course.labels)]
-    if teacher.arch != "fasttext":
-        most = READING_SPEED * seconds * _MARKING_SHARE
-        kept = kept[: 1 + sum(total < most for total in accumulate(map(len, kept)))]
-    if len(kept) < len(texts):
-        say(f"There is time to read {len(kept):,} of the {len(texts):,} unlabelled texts. Raise --minutes.")
-    return kept
-
-
 def self_train(
     files: Sequence[StrPath], job: Job, course: Course, unlabeled: list[str], options: ClassifyOptions
 ) -> None:
@@ -76,7 +64,8 @@ def self_train(
     if not teaching.is_finished(course):
         learn(files, teaching, course, first)
     teacher: Classifier = load(first.out, threads=options.threads)
-    texts = _affordable(unlabeled, course, first, seconds_of(options))
+    sizes = list(map(len, unlabeled[: MOST_PROBABILITIES // len(course.labels)]))
+    texts = unlabeled[: affordable(sizes, readable_characters([open_folder(first.out)], options))]
     found = teacher.probabilities(texts)
     spared = 0 if course.dev_texts else min(_MOST_MARKED, len(texts) // 5 + 1)
     marked = Marked(texts[:spared], found[:spared]) if spared else None
@@ -84,11 +73,10 @@ def self_train(
     most = MOST_PROBED - len(course.texts) if options.arch == "probe" else len(texts)
     rows = confident(found, multi_label=course.multi_label, most=most)
     say(f"Labelled {len(texts) + spared:,} texts, and will learn the surest {len(rows):,} too")
-    answers = decide(found[rows], 0.5 if course.multi_label else 2, may_have_none=course.may_have_none)
     course = replace(
         course,
         texts=course.texts + [texts[row] for row in rows],
-        answers=[*course.answers, *map(tuple, answers)],
+        answers=[*course.answers, *course.answers_of(found[rows])],
     )
     second = planned(course, options)
     if second.arch in ("transformer", "blend") and len(rows) > _MOSTLY_GUESSED * len(course.texts):

@@ -38,6 +38,15 @@ def _table(tokens: Tokens, known: Mapping[str, Tensor]) -> Tensor:
     return table
 
 
+def narrowed(table: Tensor, width: int | None) -> Tensor:
+    """Its `width` main directions, if it has more."""
+    if not width or width >= table.shape[1]:
+        return table
+    centred = table - table.mean(0)
+    directions: Tensor = torch.linalg.eigh(centred.T @ centred).eigenvectors
+    return centred @ directions[:, -width:]
+
+
 def starting_vectors(base: Base, texts: Sequence[str], options: ClassifyOptions) -> tuple[Tokens, Tensor]:
     by_word = options.by == "word"
     if not (by_word or options.vectors):

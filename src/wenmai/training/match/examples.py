@@ -25,7 +25,7 @@ _TYPO_RATE = 0.04
 _DROPPED_SHARE = 0.1
 
 
-def _read(file: StrPath, options: MatchOptions, like: Example | None = None) -> Source:
+def read_source(file: StrPath, options: MatchOptions, like: Example | None = None) -> Source:
     """A small file may show too few of its labels to tell their kind, so `like` settles it."""
     columns = Columns.given(options.text, options.label)
     kind = options.kind or ("classes" if like and like.kind == "classes" else None)
@@ -47,11 +47,11 @@ def _key(example: Example) -> frozenset[str]:
 
 def read_sources(files: Sequence[StrPath], options: MatchOptions) -> tuple[list[Source], Source]:
     """The training files and the dev set, which is by default a part of those of the first file's kind."""
-    sources = [_read(files[0], options)]
+    sources = [read_source(files[0], options)]
     first = sources[0][0]
-    sources += [_read(file, options, first) for file in files[1:]]
+    sources += [read_source(file, options, first) for file in files[1:]]
     if options.dev:
-        return sources, _read(options.dev, options, first)
+        return sources, read_source(options.dev, options, first)
     alike = [example for source in sources for example in source if example.kind == first.kind]
     share = min(max(0.1, _DEV_WANTED / len(alike)), 0.2)
     dev = hold_out(alike, _key, seed=options.seed, share=share)[1]

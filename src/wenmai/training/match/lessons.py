@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from random import Random
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,15 +12,26 @@ from numpy.typing import NDArray
 from wenmai.data.matches import Example
 from wenmai.runtime.batching import token_feeds
 from wenmai.runtime.graph import Feeds
+from wenmai.runtime.pieces import pieces
 from wenmai.runtime.tokens import Tokens
-from wenmai.tasks.match.matcher import Settings
-from wenmai.tasks.match.rows import PairRow, pair_feeds, pair_length, pair_rows, pieces
+from wenmai.tasks.match.matcher import Pair, Settings
+from wenmai.tasks.match.rows import PairRow, pair_feeds, pair_length, pair_rows
 from wenmai.training.batches import shuffled_batches
 from wenmai.training.match.examples import Source, roughened, scaled_grades
 
 _FEWEST_COMPARED = 16  # a tower's losses compare a batch's pairs, so long texts make a batch larger
 _ROUGH_SHARE = 0.1  # of the sentences that a teacher's vector is learnt for
 _ALIKE_IN_LENGTH = 1.5
+
+
+class Classes(NamedTuple):
+    labels: Sequence[str]
+    chances: Mapping[Pair, NDArray[np.float32]]  # a teacher's
+
+    def target(self, example: Example) -> NDArray[np.float32]:
+        """The probability to learn for each class."""
+        own = np.array([label == example.label for label in self.labels], np.float32)
+        return self.chances.get((example.first, example.second), own)
 
 
 class TowerLessons:
@@ -31,11 +42,11 @@ class TowerLessons:
         sources: Sequence[Source],
         tokens: Tokens,
         settings: Settings,
-        labels: Sequence[str],
+        classes: Classes,
         taught: Mapping[str, NDArray[np.float32]],
     ) -> None:
         self._sources, self._tokens, self._longest = sources, tokens, settings.longest
-        self._classes, self._taught = {label: number for number, label in enumerate(labels)}, taught
+        self._classes, self._taught = classes, taught
         self._answers, self._askers = defaultdict[str, set[str]](set), defaultdict[str, list[str]](list)
         for example in (each for source in sources for each in source if each.kind == "positives"):
             self._answers[example.first].add(example.second)
@@ -70,7 +81,7 @@ class TowerLessons:
         firsts, seconds = [each.first for each in batch], [each.second for each in batch]
         match batch[0].kind:
             case "classes":
-                return firsts + seconds, {"classes": np.array([self._classes[each.label] for each in batch])}
+                return firsts + seconds, {"classes": np.stack(list(map(self._classes.target, batch)))}
             case "positives":
                 candidates, hits = self._contrast(batch, random)
                 return firsts + candidates, {"hits": hits}
@@ -93,20 +104,18 @@ class TowerLessons:
         return token_feeds([random.choices(own, [len(ids) for ids in own])[0] for own in windows]) | wanted
 
 
-Lesson = tuple[list[PairRow], float]  # one row, or a choice of rows, and what the network should say
+Lesson = tuple[list[PairRow], Any]  # one row, or a choice of rows, and what the network should say
 
 
 class PairLessons:
     def __init__(
-        self, sources: Sequence[Source], tokens: Tokens, settings: Settings, labels: Sequence[str]
+        self, sources: Sequence[Source], tokens: Tokens, settings: Settings, classes: Classes
     ) -> None:
         self._settings = settings
         self._lessons: list[Lesson] = []
         for source in sources:
-            targets = (
-                [labels.index(each.label) for each in source]
-                if settings.has_classes
-                else scaled_grades(source)
+            targets: list[Any] = (
+                list(map(classes.target, source)) if settings.has_classes else scaled_grades(source)
             )
             orders = [[(each.first, each.second) for each in source]]
             short, long = sorted(fmean(map(len, side)) for side in zip(*orders[0], strict=True))
@@ -119,13 +128,12 @@ class PairLessons:
             for target, *choices in zip(targets, *rows, strict=True):
                 self._lessons.append(([row for own in choices for row in own], target))
 
-    def epoch(self, batch_tokens: int, random: Random) -> list[list[tuple[PairRow, float]]]:
+    def epoch(self, batch_tokens: int, random: Random) -> list[list[tuple[PairRow, Any]]]:
         chosen = [(random.choice(rows), target) for rows, target in self._lessons]
         return shuffled_batches(
             chosen, lambda one: pair_length(one[0], self._settings.layout), batch_tokens, random
         )
 
-    def feeds(self, batch: list[tuple[PairRow, float]], random: Random) -> Feeds:
+    def feeds(self, batch: list[tuple[PairRow, Any]], random: Random) -> Feeds:
         rows, targets = zip(*batch, strict=True)
-        target = np.array(targets, np.int64 if self._settings.has_classes else np.float32)
-        return {**pair_feeds(rows, self._settings.layout), "target": target}
+        return {**pair_feeds(rows, self._settings.layout), "target": np.array(targets, np.float32)}

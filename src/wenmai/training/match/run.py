@@ -2,47 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from random import Random
 
-from wenmai.data.matches import Example
 from wenmai.errors import InputError
-from wenmai.runtime.folder import Manifest
-from wenmai.runtime.graph import Graph, OnnxGraph
 from wenmai.tasks import load
-from wenmai.tasks.match.embedder import Embedder
-from wenmai.tasks.match.matcher import Matcher
-from wenmai.tasks.match.metrics import best_threshold
 from wenmai.text.files import StrPath
 from wenmai.training.bases import load_base
-from wenmai.training.job import GRAPH, WEIGHTS, Job, network_files
+from wenmai.training.job import Job
 from wenmai.training.loop import Data
 from wenmai.training.match.architectures import DESIGNS
 from wenmai.training.match.examples import (
-    Embed,
     Source,
-    as_decisions,
     as_pairs,
     as_positives,
     labels_of,
     read_sources,
     with_negatives,
 )
-from wenmai.training.match.lessons import PairLessons, TowerLessons
+from wenmai.training.match.lessons import Classes, PairLessons, TowerLessons
 from wenmai.training.match.options import MatchOptions
+from wenmai.training.match.saving import save
 from wenmai.training.match.student import Student
-from wenmai.training.match.teacher import open_teacher, taught_vectors
-from wenmai.training.progress import say
+from wenmai.training.match.teacher import Teaching, open_teacher, taught_vectors
 
-_GRAPH_FILES = {"main": GRAPH, "head": "head.onnx"}
-_EXPORT_PAIRS = 256
-_WHITENED_TEXTS = 10_000
-_RIVALS_FROM_TRAINING = 2000
 _NEGATIVES = 3  # for each matching pair that an interaction model learns from
 _SIMCSE_DROPOUT = 0.1
 
 
-def _settled(options: MatchOptions, sources: Sequence[Source]) -> MatchOptions:
+def settled(options: MatchOptions, sources: Sequence[Source]) -> MatchOptions:
     """The options with their defaults for these files, or the reason that they can't go together."""
     kinds = {source[0].kind for source in sources}
     arch = options.arch or ("cross" if "classes" in kinds else "sbert")
@@ -79,15 +66,16 @@ def _check_contrast(examples: Source) -> None:
         raise InputError("The training pairs all have the same label or answer. Add some that differ.")
 
 
-def _lessons(student: Student, sources: list[Source], teacher: Embed | None, options: MatchOptions) -> Data:
-    shared = student.tokens, student.settings(), student.labels
+def _lessons(student: Student, sources: list[Source], teaching: Teaching, options: MatchOptions) -> Data:
+    shared = student.tokens, student.settings(), Classes(student.labels, teaching.chances)
     if not student.tower:
         return PairLessons(sources, *shared)
     if options.loss == "in-batch":
         recast = (as_positives(own) if own[0].kind in ("binary", "graded") else own for own in sources)
         sources = list(filter(None, recast))
     texts = list(dict.fromkeys(each.first for own in sources for each in own if each.kind == "sentences"))
-    return TowerLessons(sources, *shared, taught_vectors(texts, teacher, student.embed) if teacher else {})
+    taught = taught_vectors(texts, teaching.embed, student.embed) if teaching.embed else {}
+    return TowerLessons(sources, *shared, taught)
 
 
 def _dev_score(student: Student, dev: Source) -> float:
@@ -95,79 +83,19 @@ def _dev_score(student: Student, dev: Source) -> float:
     return float(scores["accuracy"] if scores[found.steering] is None else scores[found.steering])
 
 
-def _threshold(matcher: Matcher, dev: Source, trained: Source, random: Random) -> float:
-    """Fitted on the dev set, with training pairs only if it lacks matches or lacks pairs that are none."""
-    decisions: Source = []
-    for examples in (dev, [each for each in trained if each.kind == trained[0].kind]):
-        if examples[0].kind == "sentences":
-            examples = as_pairs(examples, None, random)
-        if isinstance(matcher, Embedder) and examples[0].kind == "positives":
-            rivals = [each for each in trained if each.kind == "positives"]
-            examples = with_negatives(examples, matcher.embed, random, count=1, others=rivals)
-        decisions += as_decisions(examples)
-        if len({each.grade for each in decisions}) > 1:
-            break
-    scores = [each.score for each in matcher.stream((each.first, each.second) for each in decisions)]
-    return best_threshold([each.grade for each in decisions], scores)
-
-
-def _some(examples: Sequence[Example], count: int, random: Random) -> Source:
-    return random.sample(examples, min(count, len(examples)))
-
-
-def _save(job: Job, student: Student, trained: Source, dev: Source, options: MatchOptions) -> None:
-    random = Random(options.seed)
-    if student.tower and options.whiten:
-        texts = {text: 0 for each in _some(trained, _WHITENED_TEXTS, random) for text in each[1:3] if text}
-        student.tower.whiten(student.embed(list(texts)[:_WHITENED_TEXTS]), options.whiten)
-    samples = _some(trained, _EXPORT_PAIRS, random)
-    exported, gap = student.export([(each.first, each.second or each.first[::2]) for each in samples])
-    graphs: dict[str, Graph] = {
-        name: OnnxGraph(data, name, threads=options.threads) for name, data in exported.items()
-    }
-    fitted = {}
-    if not student.settings().has_classes:
-        rivals = _some(trained, _RIVALS_FROM_TRAINING, random)
-        fitted["threshold"] = _threshold(student.matcher(graphs), dev, rivals, random)
-    scores = student.matcher(graphs, **fitted).evaluate(dev)
-    manifest = Manifest(
-        task="match",
-        graphs={name: _GRAPH_FILES[name] for name in exported},
-        weights=WEIGHTS,
-        labels=student.labels,
-        settings=student.settings(**fitted).model_dump(),
-        architecture=student.architecture,
-        training={
-            "export_disagreement": round(gap, 5),
-            "teacher": options.teacher and Path(options.teacher).name,
-        },
-        scores={"dev": asdict(scores)},
-    )
-    files = network_files(student.network, exported["main"], student.tokens)
-    job.save(
-        manifest,
-        files | {_GRAPH_FILES[name]: data for name, data in exported.items()},
-        metric=scores.steering,
-    )
-    say(f"Saved {options.out}. On the dev set:\n{scores.table()}".rstrip())
-
-
-def train(files: Sequence[StrPath], options: MatchOptions) -> None:
-    job = Job(files, options)
-    sources, dev = read_sources(files, options)
-    job.options = options = _settled(options, sources)
-    if job.is_finished((sources, dev)):
-        return
+def learn(job: Job, sources: list[Source], dev: Source, options: MatchOptions, teaching: Teaching) -> None:
+    """Train and save. `options` are `settled`."""
+    job.options = options
     trained, random = [example for source in sources for example in source], Random(options.seed)
     _check_contrast(trained)
     base = load_base(options.base, form="bare", dropout=options.dropout)
     has_classes = trained[0].kind == "classes"
-    student = Student(base, options, labels_of(trained + dev * has_classes), has_classes=has_classes)
+    labels = teaching.labels or labels_of(trained + dev * has_classes)
+    student = Student(base, options, labels, has_classes=has_classes)
     if student.tower and (options.whiten or 0) > student.tower.width:
         raise InputError(f"--whiten: the vectors have only {student.tower.width} dimensions.")
-    teacher = open_teacher(options.teacher, options) if options.teacher else None
     if dev[0].kind == "sentences":
-        dev = as_pairs(dev, teacher, random)
+        dev = as_pairs(dev, teaching.embed, random)
     if not student.tower and any(own[0].kind == "positives" for own in [dev, *sources]):
         embed = load("similarity", threads=options.threads).embed
         dev, *sources = (
@@ -176,7 +104,15 @@ def train(files: Sequence[StrPath], options: MatchOptions) -> None:
         )
         trained = [example for source in sources for example in source]
     if options.epochs != 0:
-        job.train(
-            student.network, _lessons(student, sources, teacher, options), lambda: _dev_score(student, dev)
-        )
-    _save(job, student, trained, dev, options)
+        lessons = _lessons(student, sources, teaching, options)
+        job.train(student.network, lessons, lambda: _dev_score(student, dev))
+    save(job, student, trained, dev, options, teaching.decisions)
+
+
+def train(files: Sequence[StrPath], options: MatchOptions) -> None:
+    job = Job(files, options)
+    sources, dev = read_sources(files, options)
+    job.options = options = settled(options, sources)
+    if not job.is_finished((sources, dev)):
+        teaching = Teaching(open_teacher(options.teacher, options) if options.teacher else None)
+        learn(job, sources, dev, options, teaching)

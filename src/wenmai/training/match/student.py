@@ -9,10 +9,12 @@ from torch import nn
 
 from wenmai.runtime.batching import prediction_batches, token_feeds
 from wenmai.runtime.graph import Feeds, Graph, Outputs
+from wenmai.runtime.pieces import pieces
 from wenmai.tasks.match.embedder import Embedder
 from wenmai.tasks.match.interaction import Interaction
 from wenmai.tasks.match.matcher import Matcher, Pair, Settings
-from wenmai.tasks.match.rows import pair_feeds, pair_length, pair_rows, pieces
+from wenmai.tasks.match.rows import pair_feeds, pair_length, pair_rows
+from wenmai.tasks.vectors import turned
 from wenmai.training.bases import Base, restore
 from wenmai.training.encoders.transformer import Transformer
 from wenmai.training.export.graph import TorchGraph, export_graph
@@ -33,7 +35,7 @@ def _samples(
 
 
 def _angle_gap(feeds: Feeds, expected: Outputs, found: Outputs) -> float:
-    return float(1 - (expected[0] * found[0]).sum(1).mean())
+    return turned(expected[0], found[0])
 
 
 def _probability_gap(feeds: Feeds, expected: Outputs, found: Outputs) -> float:

@@ -1,6 +1,7 @@
-"""Learning another sentence encoder's vectors."""
+"""Learning from another model: a sentence encoder's vectors, or a matcher's results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -10,13 +11,25 @@ from wenmai.errors import ModelError
 from wenmai.runtime.folder import MANIFEST, locate
 from wenmai.tasks import load
 from wenmai.tasks.match.embedder import Embedder
+from wenmai.tasks.match.matcher import Pair
+from wenmai.tasks.vectors import unit
 from wenmai.training.bases import load_base
-from wenmai.training.machine import precision, prepare_machine
-from wenmai.training.match.examples import Embed
+from wenmai.training.machine import has_bf16, prepare_machine
+from wenmai.training.match.examples import Embed, Source
 from wenmai.training.match.options import MatchOptions
 from wenmai.training.match.student import Student
 
 _TEXTS_ALIGNED = 2000
+
+
+@dataclass(frozen=True)
+class Teaching:
+    """What a teacher adds to the examples."""
+
+    embed: Embed | None = None  # the vectors to learn for plain sentences
+    chances: Mapping[Pair, NDArray[np.float32]] = field(default_factory=dict)  # of each pair's classes
+    labels: list[str] = field(default_factory=list)
+    decisions: Source = field(default_factory=list)  # its own yes and no, to fit the threshold on
 
 
 def open_teacher(name: str, options: MatchOptions) -> Embed:
@@ -32,7 +45,7 @@ def open_teacher(name: str, options: MatchOptions) -> Embed:
     teacher.network.to(device)
 
     def embed(texts: Sequence[str]) -> NDArray[np.float32]:
-        with torch.autocast(device, torch.bfloat16, enabled=precision(device) == "bf16"):
+        with torch.autocast(device, torch.bfloat16, enabled=has_bf16(device)):
             return teacher.embed(texts)
 
     return embed
@@ -46,5 +59,4 @@ def taught_vectors(texts: Sequence[str], teacher: Embed, student: Embed) -> dict
     vectors, step = teacher(texts), len(texts) // _TEXTS_ALIGNED + 1
     wanted, own = vectors[::step], student(texts[::step])
     left, _, right = np.linalg.svd((wanted - wanted.mean(0)).T @ (own - own.mean(0)), full_matrices=False)
-    turned = vectors @ (left @ right)
-    return dict(zip(texts, turned / np.linalg.norm(turned, axis=1, keepdims=True), strict=True))
+    return dict(zip(texts, unit(vectors @ (left @ right)), strict=True))

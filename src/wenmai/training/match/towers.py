@@ -9,6 +9,7 @@ from torch.nn import functional
 from wenmai.runtime.batching import batches_by_length
 from wenmai.training.encoders import Encoder
 from wenmai.training.encoders.pooling import Pooling, pool
+from wenmai.training.match.interaction import compared
 
 _SHARPNESS = 20  # cosines times this are logits
 _IMITATION = 10  # brings the teacher's gradients to the size of the other losses'
@@ -55,7 +56,7 @@ class ClassHead(nn.Module):
 
     def logits(self, first: Tensor, second: Tensor) -> Tensor:
         first, second = (vectors * vectors.shape[1] ** 0.5 for vectors in (first, second))
-        logits: Tensor = self.layers(torch.cat([first, second, (first - second).abs(), first * second], 1))
+        logits: Tensor = self.layers(compared(first, second))
         return logits.float()
 
     def forward(self, first: Tensor, second: Tensor) -> tuple[Tensor]:

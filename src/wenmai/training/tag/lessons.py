@@ -18,6 +18,7 @@ from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.tag.places import token_spans
 from wenmai.tasks.tag.sequences import tags_of
 from wenmai.training.batches import shuffled_batches
+from wenmai.training.tag.swaps import Swapper
 
 _UNIT = r"[▁Ġ]?(?:[A-Za-z]+|[0-9]+|.)"  # ▁ and Ġ are some tokenizers' marks for the space before a word
 _MASKS = ("[MASK]", "<mask>", "[UNK]", "<unk>")
@@ -40,31 +41,6 @@ def outermost(spans: Sequence[Span]) -> list[Span]:
         if not kept or kept[-1].end <= span.start:
             kept.append(span)
     return kept
-
-
-def _swapped(record: Tagged, mentions: dict[str, list[Tagged]], share: float, random: Random) -> Tagged:
-    """The record with some entities replaced by others of their type, each with those nested in it."""
-    pieces, spans, done, length = [], [], 0, 0
-    for span, mention in _mentions(record):
-        if random.random() < share:
-            mention = random.choice(mentions[span.label])
-        pieces += [record.text[done : span.start], mention.text]
-        length += span.start - done
-        spans += [Span(length + start, length + end, label) for start, end, label in mention.spans]
-        done, length = span.end, length + len(mention.text)
-    return Tagged("".join([*pieces, record.text[done:]]), tuple(spans), None)
-
-
-def _mentions(record: Tagged) -> Iterator[tuple[Span, Tagged]]:
-    """Each run of overlapping entities as a record of its own, after its extent and its first one's type."""
-    ordered = sorted(record.spans, key=lambda span: (span.start, -span.end), reverse=True)
-    while ordered:
-        start, end, label = (run := [ordered.pop()])[0]
-        while ordered and ordered[-1].start < end:
-            run.append(ordered.pop())
-            end = max(end, run[-1].end)
-        inside = tuple(Span(span.start - start, span.end - start, span.label) for span in run)
-        yield Span(start, end, label), Tagged(record.text[start:end], inside, None)
 
 
 class Lesson(NamedTuple):
@@ -90,11 +66,7 @@ class Course:
         self._records, self._tokens, self._window, self._as_spans = records, tokens, window, as_spans
         self._types = {label: number for number, label in enumerate(types)}
         self._mask_id = next((tokens.ids[name] for name in _MASKS if name in tokens.ids), 0)
-        self._mask, self._swap = mask, swap
-        self._mentions: dict[str, list[Tagged]] = defaultdict(list)
-        for record in records if swap else ():
-            for span, mention in _mentions(record):
-                self._mentions[span.label].append(mention)
+        self._mask, self._swapper = mask, Swapper(records, swap) if swap else None
 
     def _lessons(self, records: Sequence[Tagged]) -> Iterator[Lesson]:
         every = read_windows(self._tokens, [record.text for record in records], longest=self._window)
@@ -133,8 +105,8 @@ class Course:
 
     def epoch(self, batch_tokens: int, random: Random) -> list[list[Lesson]]:
         records = self._records
-        if self._swap:
-            records = [_swapped(record, self._mentions, self._swap, random) for record in records]
+        if self._swapper:
+            records = [self._swapper(record, random) for record in records]
         return shuffled_batches(
             list(self._lessons(records)), lambda lesson: len(lesson.ids), batch_tokens, random
         )

@@ -1,13 +1,13 @@
 """`wenmai train tag`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 from wenmai.data.splits import hold_out
 from wenmai.data.tagged import Tagged, read_tagged
 from wenmai.errors import InputError
-from wenmai.tasks.tag.tagger import Settings
+from wenmai.tasks.tag.tagger import MOST_TYPES, Settings
 from wenmai.text.files import StrPath
 from wenmai.training.bases import Base, load_base
 from wenmai.training.job import Job
@@ -16,7 +16,6 @@ from wenmai.training.tag.lessons import outermost
 from wenmai.training.tag.options import TagOptions
 from wenmai.training.tag.student import Student
 
-MOST_TYPES = 100
 _NESTED_SHARE = 0.01  # fewer overlaps than this are slips in the labels
 _SEGMENTED_SHARE = 0.9  # of the text in spans: these are words, and a span head would leave gaps
 _DEV_CHARACTERS = 40_000
@@ -24,14 +23,15 @@ _DEV_CHARACTERS = 40_000
 
 def _read(files: Sequence[StrPath], options: TagOptions) -> tuple[list[Tagged], list[Tagged]]:
     records = [record for file in files for record in read_tagged(file, group=options.group)]
-    if options.dev:
-        return records, read_tagged(options.dev)
+    return (records, read_tagged(options.dev)) if options.dev else split(records, options.seed)
 
+
+def split(records: Sequence[Tagged], seed: int) -> tuple[list[Tagged], list[Tagged]]:
     def key(record: Tagged) -> str:
         return record.text if record.group is None else record.group
 
     share = min(0.1, _DEV_CHARACTERS / max(sum(len(record.text) for record in records), 1))
-    return hold_out(records, key, seed=options.seed, share=share)
+    return hold_out(records, key, seed=seed, share=share)
 
 
 def _describe(name: str, records: Sequence[Tagged]) -> Counter[str]:
@@ -86,12 +86,11 @@ def _with_schedule(options: TagOptions, width: int, characters: int) -> TagOptio
     return options.with_defaults(learning_rate=min(rate, 2e-3), epochs=epochs, layer_decay=0.9)
 
 
-def train(files: Sequence[StrPath], options: TagOptions) -> None:
-    job = Job(files, options)
-    records, dev = _read(files, options)
-    if job.is_finished((records, dev)):
-        return
-    types = sorted(_describe("training", records))
+def learn(
+    job: Job, records: list[Tagged], dev: list[Tagged], options: TagOptions, known: Iterable[str] = ()
+) -> None:
+    """Train and save. The tagger has the `known` types even if no record does."""
+    types = sorted({*_describe("training", records), *known})
     _describe("dev", dev)
     if len(types) > MOST_TYPES:
         raise InputError(
@@ -108,3 +107,10 @@ def train(files: Sequence[StrPath], options: TagOptions) -> None:
     manifest, saved = student.export(records, dev)
     job.save(manifest, saved, metric="exact-span F1")
     say(f"Saved {options.out}: exact-span F1 {manifest.scores['f1']:.1f} on {len(dev):,} dev records")
+
+
+def train(files: Sequence[StrPath], options: TagOptions) -> None:
+    job = Job(files, options)
+    records, dev = _read(files, options)
+    if not job.is_finished((records, dev)):
+        learn(job, records, dev, options)

@@ -1,0 +1,105 @@
+"""A classifier from classifiers: it learns their probabilities, on the texts and on variants of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from random import Random
+
+import numpy as np
+
+from wenmai.data.splits import hold_out
+from wenmai.errors import InputError
+from wenmai.runtime.batching import chunks
+from wenmai.tasks.classify.classifier import Settings
+from wenmai.tasks.classify.scorers import Floats, probabilities
+from wenmai.text.files import StrPath
+from wenmai.training.classify.course import MOST_PROBABILITIES, Course
+from wenmai.training.classify.examples import read_dev
+from wenmai.training.classify.learning import Marked, learn
+from wenmai.training.classify.options import SMALL, ClassifyOptions
+from wenmai.training.classify.plan import planned
+from wenmai.training.classify.stages import check_stages
+from wenmai.training.distill.options import DistillOptions
+from wenmai.training.distill.teachers import Distilling, Teachers, mean_output
+from wenmai.training.distill.texts import gather, read_plain
+from wenmai.training.distill.variants import variants
+from wenmai.training.processes import on_main
+from wenmai.training.progress import say
+
+_MOST_VARIANTS = 5  # of each text, by default
+_LEAST_CHANCE = 1e-7
+
+
+def mean_chances(teachers: Teachers, texts: Sequence[str]) -> Floats:
+    return mean_output(teachers.models, lambda model: model.probabilities(texts))
+
+
+def softened(chances: Floats, temperature: float, *, multi_label: bool) -> Floats:
+    """The small probabilities then count too (Hinton et al., 2015). Calibration undoes it."""
+    logits = np.log(chances.clip(min=_LEAST_CHANCE))
+    if multi_label:
+        logits -= np.log((1 - chances).clip(min=_LEAST_CHANCE))
+    return probabilities(logits / np.float32(temperature), multi_label=multi_label)
+
+
+def _with_variants(
+    texts: list[str], course: Course, teachers: Teachers, options: DistillOptions
+) -> list[str]:
+    if options.variants is None:
+        wanted = teachers.readable_characters / sum(len(text) + 2 for text in texts) - 1
+        count = int(len(texts) * min(max(wanted, 0), _MOST_VARIANTS))
+    else:
+        count = len(texts) * options.variants
+    made = islice(variants(texts, -(-count // len(texts)), Random(options.seed)), count)
+    unwanted = {"", *course.dev_texts}
+    return [text for text in dict.fromkeys([*texts, *made]) if text not in unwanted]
+
+
+def _labelled(course: Course, texts: list[str], teachers: Teachers, temperature: float) -> Course:
+    """Where the probabilities would not fit in memory, only the labels are kept."""
+    say(f"Labelling {len(texts):,} texts, with their variants")
+    answers, kept = [], []
+    for run in chunks(texts, lambda _: len(course.labels), MOST_PROBABILITIES // 100):
+        chances = mean_chances(teachers, run)
+        answers += course.answers_of(chances)
+        if len(texts) * len(course.labels) <= MOST_PROBABILITIES:
+            kept.append(softened(chances, temperature, multi_label=course.multi_label))
+    return replace(course, texts=texts, answers=answers, chances=np.concatenate(kept) if kept else None)
+
+
+def _student(options: DistillOptions) -> ClassifyOptions:
+    own: ClassifyOptions = options.for_student(
+        "classify", besides={"variants", "temperature"}, arch="textcnn"
+    )
+    if own.arch in ("all", "probe", "nearest"):
+        raise InputError(
+            f"--arch {own.arch} can't be a student. Choose one that trains a network, or fasttext."
+        )
+    if own.arch == "fasttext":
+        return own
+    # The variants do what hiding tokens and dropout would, and the teacher has seen them as they are.
+    own = own.with_defaults(mask=0, dropout=0)
+    return own.with_defaults(epochs=2, width=128) if own.arch in SMALL else own
+
+
+def distill(job: Distilling, files: Sequence[StrPath], teachers: Teachers, options: DistillOptions) -> None:
+    teachers.check_alike("labels", "multi_label")
+    student, first = _student(options), teachers.models[0]
+    check_stages(student)
+    may_have_none = any(folder.settings(Settings).may_have_none for folder in teachers.folders)
+    dev_texts, dev_answers = read_dev(first.labels, student.model_copy(update={"text": None}))
+    texts = gather(files, read_plain, options, besides=dev_texts)
+    if job.is_finished((teachers.identity(), texts, dev_texts, dev_answers)):
+        return
+    course, marked = Course(list(first.labels), first.multi_label, [], [], may_have_none=may_have_none), None
+    if not dev_texts:
+        texts, dev_texts = hold_out(texts, str, seed=options.seed)
+        marked = Marked(dev_texts, on_main(lambda: mean_chances(teachers, dev_texts)))
+        dev_answers = course.answers_of(marked.probabilities)
+    course = replace(course, dev_texts=dev_texts, dev_answers=dev_answers)
+    texts = _with_variants(texts, course, teachers, options)
+    texts = texts[: teachers.affordable(list(map(len, texts)))]
+    course = on_main(lambda: _labelled(course, texts, teachers, options.temperature))
+    job.record |= {"texts": len(texts), "temperature": options.temperature}
+    learn(files, job, course, planned(course, student), marked)
+    say(f"Saved {options.out}")

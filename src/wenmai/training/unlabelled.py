@@ -1,0 +1,37 @@
+"""How much text a teacher has time to label. By a formula and not the clock, so that a run can be resumed."""
+
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+from wenmai.runtime.folder import ModelFolder
+from wenmai.training.options import Options
+from wenmai.training.progress import say
+
+READING_SPEED = 16_000  # tokens a second of encoder-small, on two cores
+_ITS_BYTES = 26_000_000
+_LEAST_BYTES = 1_000_000  # a model with no graph takes about as long as one of this size
+_USUAL_MINUTES = 15
+_LABELLING_SHARE = 0.3
+
+
+def seconds_of(options: Options) -> float:
+    return 60 * (options.minutes or _USUAL_MINUTES)
+
+
+def readable_characters(teachers: Iterable[ModelFolder], options: Options) -> float:
+    """What all of `teachers` can read in their share of the time. A graph's size stands for its work."""
+    work = sum(
+        max(
+            sum((folder.path / file).stat().st_size for file in folder.manifest.graphs.values()), _LEAST_BYTES
+        )
+        for folder in teachers
+    )
+    return READING_SPEED * _ITS_BYTES / work * seconds_of(options) * _LABELLING_SHARE
+
+
+def affordable(sizes: Sequence[int], characters: float) -> int:
+    """How many of the inputs of these sizes there is time for, from the first."""
+    count = min(1 + sum(total < characters for total in accumulate(sizes)), len(sizes))
+    if count < len(sizes):
+        say(f"There is time to read {count:,} of the {len(sizes):,} unlabelled texts. Raise --minutes.")
+    return count
