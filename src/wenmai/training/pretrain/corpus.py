@@ -3,7 +3,8 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from wenmai.errors import InputError
+from wenmai.errors import InputError, WenmaiError
 from wenmai.runtime.graph import available_cores
 from wenmai.runtime.tokens import Tokens
 from wenmai.text.files import StrPath, read_blocks
@@ -20,7 +21,7 @@ from wenmai.training.pretrain.options import CorpusOptions
 from wenmai.training.pretrain.shards import Shards, Stream, write_shards
 from wenmai.training.pretrain.texts import check_files, paragraphs
 from wenmai.training.pretrain.tokenising import tokenised
-from wenmai.training.processes import on_main
+from wenmai.training.processes import is_main, on_main
 from wenmai.training.progress import say
 
 LEAST_TOKENS = 200
@@ -103,16 +104,27 @@ def open_corpus(files: Sequence[StrPath], tokens: Tokens, options: CorpusOptions
     return Corpus(train, dev, counts - np.bincount(held[held >= 0], minlength=len(counts)), index.digest)
 
 
+def _remove(options: CorpusOptions) -> None:
+    if not options.shards:
+        folder = shards_folder(options)
+        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # it holds more
+            folder.parent.rmdir()
+
+
 def remove_shards(options: CorpusOptions, corpus: Corpus | None = None) -> None:
     """Delete the tokenised text, unless --shards keeps it."""
     for stream in (corpus.train, corpus.dev) if corpus else ():
         stream.shards.close()
+    on_main(lambda: _remove(options))
 
-    def remove() -> None:
-        folder = shards_folder(options)
-        shutil.rmtree(folder, ignore_errors=True)
-        if folder.parent.is_dir() and not any(folder.parent.iterdir()):
-            folder.parent.rmdir()
 
-    if not options.shards:
-        on_main(remove)
+@contextmanager
+def tidying_shards(options: CorpusOptions) -> Iterator[None]:
+    """A run that is refused, and has nothing to resume, leaves nothing behind."""
+    try:
+        yield
+    except WenmaiError:
+        if is_main() and not checkpoint_path(options.out).exists():
+            _remove(options)
+        raise

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from wenmai.runtime.tokeniser import PARAGRAPH_END
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.classify.reader import special_tokens
-from wenmai.training.pretrain.tokenising import PARAGRAPH_END
 
 EOP, EOD = "<eop>", "<eod>"
 ROLES = {

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any
 
+import psutil
 import safetensors.torch
+import torch
 from transformers import AutoConfig
 
-from wenmai.errors import ModelError
+from wenmai.errors import InputError, ModelError
 from wenmai.runtime.folder import locate
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.correct.doubts import DELETE, GAP
@@ -52,6 +54,18 @@ def _config(tokens: Tokens, options: PretrainOptions) -> Any:
     return AutoConfig.for_model(family, vocab_size=size, initializer_range=_spread(width), **shape, **ends)
 
 
+def _check_size(config: Any, options: PretrainOptions) -> None:
+    with torch.device("meta"):
+        count = new_model(config, "bare").num_parameters()
+    # Beside the weights are their gradients, Adam's two moments and the best weights, unless a GPU has those.
+    elsewhere = options.fsdp or (options.device != "cpu" and torch.cuda.is_available())
+    if (needed := 4 * count * (2 if elsewhere else 5)) > psutil.virtual_memory().total:
+        raise InputError(
+            f"Training {count:,} parameters needs over {needed / 2**30:,.0f} GiB of memory, and this machine "
+            "has less. Lower --layers or --width."
+        )
+
+
 def starting_model(files: Sequence[StrPath], options: PretrainOptions) -> Base:
     objective = options.objective
     form = _FORMS.get(objective, "pretraining")
@@ -65,7 +79,8 @@ def starting_model(files: Sequence[StrPath], options: PretrainOptions) -> Base:
             base.model.config.bos_token_id, base.model.config.eos_token_id = marks.cls, marks.sep
     else:
         tokens = new_tokens(files, options)
-        base = Base(new_model(_config(tokens, options), form), tokens, has_head=False)
+        _check_size(config := _config(tokens, options), options)
+        base = Base(new_model(config, form), tokens, has_head=False)
         look_at_neighbours(base.model)
         set_dropout(base.model, options.dropout)
     base.add_tokens([EOP, EOD] if objective == "plm" else [GAP, DELETE] if options.typos else [])

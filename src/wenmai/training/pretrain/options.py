@@ -57,10 +57,18 @@ class CorpusOptions(Options):
     shards: Path | None = Field(
         default=None, description="Keep the tokenised text in this folder, for later runs to use again."
     )
-    dev_tokens: int = Field(default=32_768, ge=64, description="The most tokens that are scored as dev text.")
+    dev_tokens: int = Field(
+        default=32_768, ge=64, description="About how many tokens are scored as dev text."
+    )
     window: int = Field(
         default=256, ge=LEAST_WINDOW, le=MOST_WINDOW, description="The longest row of tokens."
     )
+
+    @model_validator(mode="after")
+    def _shards_are_apart(self) -> Self:
+        if self.shards and self.shards.resolve().is_relative_to(self.out.resolve()):
+            raise ValueError("--shards can't be inside --out, which is written whole at the end")
+        return self
 
 
 class PretrainOptions(CorpusOptions, EncoderOptions):

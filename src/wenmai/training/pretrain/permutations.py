@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from wenmai.errors import InputError, ModelError
 from wenmai.runtime.graph import Feeds
+from wenmai.runtime.tokeniser import DOCUMENT_END, PARAGRAPH_END
 from wenmai.runtime.tokens import Tokens
 from wenmai.training.correct.networks import IGNORED
 from wenmai.training.pretrain.lessons import Epoch
@@ -15,7 +16,6 @@ from wenmai.training.pretrain.marks import EOD, EOP, Marks
 from wenmai.training.pretrain.noise import Words, span_length
 from wenmai.training.pretrain.options import PretrainOptions
 from wenmai.training.pretrain.shards import Stream
-from wenmai.training.pretrain.tokenising import DOCUMENT_END, PARAGRAPH_END
 
 _LONGEST_SPAN = 5  # words
 _MARKS = 3  # two separators and the class token

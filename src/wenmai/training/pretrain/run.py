@@ -10,9 +10,9 @@ from wenmai.text.files import StrPath
 from wenmai.training.bases import Base
 from wenmai.training.job import Job
 from wenmai.training.loop import Data
-from wenmai.training.pretrain.corpus import Corpus, open_corpus, remove_shards
+from wenmai.training.pretrain.corpus import Corpus, open_corpus, remove_shards, tidying_shards
 from wenmai.training.pretrain.exam import DetectionExam, Exam
-from wenmai.training.pretrain.head_start import guess_by_frequency
+from wenmai.training.pretrain.head_start import embed_by_company, guess_by_frequency
 from wenmai.training.pretrain.lessons import CausalLessons, MaskedLessons, OrderLessons, held_out
 from wenmai.training.pretrain.marks import Marks
 from wenmai.training.pretrain.models import GENERATOR, generator_for, starting_model
@@ -27,8 +27,11 @@ from wenmai.training.pretrain.noise import Noise
 from wenmai.training.pretrain.options import PretrainOptions
 from wenmai.training.pretrain.permutations import PermutedLessons, Plan
 from wenmai.training.pretrain.saving import checkpoint_files, weights_file
+from wenmai.training.pretrain.shards import Stream
 from wenmai.training.pretrain.texts import check_files
 from wenmai.training.progress import say
+
+Lessons = Callable[[Stream], Data]
 
 _PLM_WINDOW = 128  # its two streams and its memory make attention several times dearer
 _UNKNOWN_SHARE = 0.05
@@ -45,7 +48,7 @@ def _network(base: Base, options: PretrainOptions) -> Objective:
     return LanguageModel(base, options)
 
 
-def _lessons(base: Base, options: PretrainOptions, *, dev: bool) -> Callable[..., Data]:
+def _lessons(base: Base, options: PretrainOptions, *, dev: bool) -> Lessons:
     """What makes batches of a stream. In dev text all the chosen tokens are hidden, as from the baseline."""
     if options.objective == "plm":
         return partial(PermutedLessons, tokens=base.tokens, plan=Plan.of(options))
@@ -83,12 +86,21 @@ def _describe(corpus: Corpus, base: Base) -> None:
         say(f"The vocabulary lacks {share:.0%} of the tokens. --vocabulary sentencepiece would learn them.")
 
 
-def _learn(job: Job, base: Base, network: Objective, corpus: Corpus, options: PretrainOptions) -> None:
-    training, dev = (_lessons(base, options, dev=dev) for dev in (False, True))
+def _learn(
+    job: Job,
+    base: Base,
+    network: Objective,
+    corpus: Corpus,
+    lessons: tuple[Lessons, Lessons],
+    options: PretrainOptions,
+) -> None:
+    training, dev = lessons
     if options.objective == "causal" and (separator := Marks(base.tokens).sep) is not None:
         corpus.counts[separator] += len(corpus.train) - corpus.counts.sum()  # it predicts the ends too
     frequencies = corpus.log_frequencies()
     if not options.base:
+        embed_by_company(base.model, corpus.train)
+    if not base.has_head:
         guesser = network.generator if isinstance(network, ReplacedTokens) else network
         guess_by_frequency(guesser.model, torch.from_numpy(frequencies))
     kind = DetectionExam if options.objective == "rtd" else Exam
@@ -109,12 +121,13 @@ def train(files: Sequence[StrPath], options: PretrainOptions) -> None:
     check_files([*files, *filter(None, [options.dev])])
     if options.objective == "plm":
         options = options.with_defaults(window=_PLM_WINDOW, batch_tokens=2048)
-    base = starting_model(files, options)
-    network = _network(base, options)
-    options = _fitted(options, network)
-    _lessons(base, options, dev=False)  # refuses a vocabulary that won't do, before the text is tokenised
-    corpus = open_corpus(files, base.tokens, options)
-    if not job.is_finished(corpus.digest):
-        _describe(corpus, base)
-        _learn(job, base, network, corpus, options)
+    with tidying_shards(options):
+        base = starting_model(files, options)
+        network = _network(base, options)
+        options = _fitted(options, network)
+        lessons = _lessons(base, options, dev=False), _lessons(base, options, dev=True)
+        corpus = open_corpus(files, base.tokens, options)
+        if not job.is_finished(corpus.digest):
+            _describe(corpus, base)
+            _learn(job, base, network, corpus, lessons, options)
     remove_shards(options, corpus)

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from wenmai.errors import InputError
+from wenmai.runtime.tokeniser import DOCUMENT_END, Ids
 from wenmai.text.files import replacing
-from wenmai.training.pretrain.tokenising import DOCUMENT_END, Ids
 
 SHARD_TOKENS = 1 << 25
 INDEX = "index.json"

@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wenmai.data.inputs import open_inputs, text_reader
+from wenmai.data.tables import Table
+from wenmai.data.tagged import read_tagged
+from wenmai.data.tagged.schemes import parse_tag
 from wenmai.errors import InputError
 from wenmai.runtime.tokens import passable
 from wenmai.text.files import StrPath, display_name, read_blocks
@@ -19,11 +22,19 @@ def check_files(files: Sequence[StrPath]) -> None:
             raise InputError(f"{display_name(file)}: {fault}. Give the files that hold the text.")
 
 
+def _is_tagged(table: Table) -> bool:
+    """Whether each line is a token and its tag, as in a tagger's training file."""
+    rows = [" ".join(row.cells).split() for row in table.sample]
+    return sum(1 < len(row) < 6 and bool(parse_tag(row[-1])) for row in rows) > 0.8 * len(rows)
+
+
 def _lines(file: StrPath, column: str | None) -> Iterator[str]:
     """A table's row or a JSON record is a document, so an empty line follows it."""
     wanted = [column] if column else []
-    table = open_inputs(read_blocks(file), display_name(file), wanted, prose=True)
-    if table.kind == "lines":  # --text is for the tables among the files
+    table = open_inputs(read_blocks(file), display_name(file), wanted, prose=not column)
+    if not column and table.kind != "json" and _is_tagged(table):
+        yield from (line for record in read_tagged(file) for line in record.text.splitlines())
+    elif table.kind == "lines":  # --text is for the tables among the files
         yield from (row.cells[0] for row in table.body)
     else:
         text_of = text_reader(table, wanted, pairs=False, guess=True)
