@@ -6,6 +6,7 @@ import pytest
 from classifiers import counting
 from embedders import Characters
 from playwright.sync_api import expect, sync_playwright
+from writers import copying
 
 import wenmai
 from wenmai.runtime.model import Model
@@ -150,3 +151,16 @@ def test_a_text_is_classified_with_the_likeliest_label_first(page, serving):
     expect(page.locator("td[lang]")).to_have_text(["<b>狗", "猫"])
     expect(page.locator("td.note")).to_have_text(["88.1%", "11.9%"])
     expect(page.locator("mark")).to_have_text(["<b>狗"])
+
+
+def test_a_text_is_written_from_and_others_are_sampled(page, serving):
+    model, text = copying(), "<b>老师 GPS"
+    page.goto(str(serving(model).base_url))
+    page.get_by_role("button", name="Write").click()
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("li")).to_have_text([text])
+    page.get_by_role("button", name="Another").click()
+    sampled = model.with_options(temperature=1, top_p=0.9).predict([text])
+    assert sampled != [text]
+    expect(page.locator("li")).to_have_text([text, *sampled])

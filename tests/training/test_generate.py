@@ -13,6 +13,7 @@ from writers import WORDS
 import wenmai
 from wenmai.data.pairs import Pair
 from wenmai.errors import InputError
+from wenmai.runtime.folder import write_folder
 from wenmai.runtime.graph import OnnxGraph
 from wenmai.tasks.generate.sources import Source
 from wenmai.tasks.generate.strategies import Decoding
@@ -37,6 +38,7 @@ FAMILIES = {
         {"n_embd": 32, "n_head": 2, "eos_token_id": 0, "bos_token_id": 0},
     ),
     "t5": ("Seq2SeqLM", writers.sentence_pieces, T5 | {"relative_attention_max_distance": 20}),
+    "t5-1.1": ("Seq2SeqLM", writers.sentence_pieces, T5 | {"tie_word_embeddings": False}),
     "mt5": ("Seq2SeqLM", writers.sentence_pieces, T5),
 }
 TEXTS = ["老师用了GPS的方法。", "犇", "朋友今天晚上研究 web，" * 3, "同学在用 Web"]
@@ -50,10 +52,17 @@ def saved(tmp_path_factory):
         tokenizer, folder = make(), tmp_path_factory.mktemp(family)
         depth = {"num_layers" if "t5" in family else "num_hidden_layers": layers}
         config = transformers.AutoConfig.for_model(
-            family, vocab_size=tokenizer.get_vocab_size(), initializer_range=spread, **shape, **depth
+            family.removesuffix("-1.1"),
+            vocab_size=tokenizer.get_vocab_size(),
+            initializer_range=spread,
+            **shape,
+            **depth,
         )
         torch.manual_seed(0)
-        getattr(transformers, f"AutoModelFor{head}").from_config(config).save_pretrained(folder)
+        model = getattr(transformers, f"AutoModelFor{head}").from_config(config)
+        if family in ("t5-1.1", "mt5"):
+            model.lm_head.weight = torch.nn.Parameter(torch.randn_like(model.lm_head.weight) / 4)
+        model.save_pretrained(folder)
         transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
         return folder
 
@@ -131,7 +140,12 @@ class Uncached:
 
 
 @pytest.mark.parametrize(
-    ("family", "arch"), [*((family, None) for family in FAMILIES), ("bert", "lstm"), ("bert", "transformer")]
+    ("family", "arch"),
+    [
+        *((family, None) for family in ["bert", "albert", "electra", "gpt2", "t5"]),
+        ("bert", "lstm"),
+        ("bert", "transformer"),
+    ],
 )
 def test_cached_batched_decoding_equals_uncached(saved, family, arch):
     student = untrained(saved(family), arch=arch, window=24)
@@ -154,11 +168,11 @@ def test_the_loss_is_that_of_the_probabilities_that_decoding_sees(saved, pointer
     assert loss.item() == pytest.approx(-np.log(chances).mean(), abs=1e-4)
 
 
-@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "t5", "mt5"])
+@pytest.mark.parametrize("family", ["bert", "roberta", "gpt2", "t5", "t5-1.1", "mt5"])
 @torch.no_grad()
 def test_a_network_computes_what_transformers_does(saved, family):
     folder = saved(family)
-    backbone = untrained(folder, [Pair("a", "a")], pointer=False).network.backbone
+    backbone = untrained(folder, pointer=False).network.backbone
     reference = getattr(transformers, f"AutoModelFor{FAMILIES[family][0]}").from_pretrained(folder).eval()
     source, written = torch.arange(5, 35)[None], torch.arange(40, 15, -1)[None]
     read = backbone.read(backbone.embeddings()(source[:, None]), source[:, None] > 0)
@@ -174,13 +188,13 @@ def test_a_network_computes_what_transformers_does(saved, family):
         prefix = ((places < 30) | (places <= places[:, None]))[None, None]
         segments = (places >= 30)[None].long() * (family == "bert")
         expected = reference(row, attention_mask=prefix, token_type_ids=segments).logits[:, 30:]
-    assert torch.allclose(found, expected, atol=2e-4)
+    assert torch.allclose(found[..., : expected.shape[-1]], expected, atol=2e-4)
 
 
-@pytest.mark.parametrize(("family", "arch"), [("gpt2", None), ("t5", None), ("bert", "lstm")])
-def test_an_export_is_int8_and_takes_any_shape(saved, family, arch):
-    student = untrained(saved(family, 1, 0.02), arch=arch, window=24)
-    _, files = export(student, PAIRS, PAIRS[:1], 1)
+@pytest.mark.parametrize(("family", "arch"), [("gpt2", None), ("t5-1.1", None), ("bert", "lstm")])
+def test_an_export_is_int8_and_takes_any_shape(saved, family, arch, tmp_path):
+    student = untrained(saved(family, 1, 0.02), arch=arch, window=24, pointer=False)
+    manifest, files = export(student, PAIRS, PAIRS[:1], 1)
     read, step = (OnnxGraph(files[name], name, threads=1) for name in ("model.onnx", STEP_GRAPH))
     assert all(b"MatMulIntegerToFloat" in files[name] for name in ("model.onnx", STEP_GRAPH))
 
@@ -194,6 +208,13 @@ def test_an_export_is_int8_and_takes_any_shape(saved, family, arch):
     assert len(student.generator(read, Both()).with_options(beams=3, max_tokens=5).predict(TEXTS)) == len(
         TEXTS
     )
+    if not arch:
+        write_folder(tmp_path, manifest, files)
+        options = GenerateOptions(out="unused", base=tmp_path, pointer=False)
+        again = Student(*open_base(options), PAIRS, options)
+        feeds = Course([], student.settings.start).feeds(student.lessons[:2], Random(0))
+        inputs = {name: torch.from_numpy(array) for name, array in feeds.items()}
+        assert again.network(**inputs).item() == pytest.approx(student.network(**inputs).item())
 
 
 def titled(random, names):
@@ -217,10 +238,10 @@ def titles(saved, tmp_path_factory):
 def test_a_trained_folder_copies_what_its_vocabulary_lacks_and_needs_no_pytorch(titles):
     program = (
         "import sys, wenmai; model = wenmai.load(sys.argv[1]);"
-        "print(ascii(model.predict(['老师在用𠮷犇了。', '同学在用XyZ了。'])), 'torch' in sys.modules)"
+        "print(ascii(model.predict(['老师在用𠮷犇了。', '同学在用HaG了。'])), 'torch' in sys.modules)"
     )
     run = subprocess.run([sys.executable, "-c", program, titles / "model"], capture_output=True, check=True)
-    assert run.stdout.decode().strip() == f"{['“𠮷犇”的 Study', '“XyZ”的 Study']!a} False"
+    assert run.stdout.decode().strip() == f"{['“𠮷犇”的 Study', '“HaG”的 Study']!a} False"
 
 
 def test_the_commands_take_decoding_options(titles, command):

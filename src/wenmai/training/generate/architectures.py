@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+from torch import nn
+
 from wenmai.errors import InputError
 from wenmai.runtime.folder import MANIFEST, locate, open_folder
 from wenmai.text.files import StrPath
-from wenmai.training.bases import Base, Form, load_base
+from wenmai.training.bases import Base, Form, load_base, restore
 from wenmai.training.generate.networks import Backbone
 from wenmai.training.generate.networks.lstm import Lstm
 from wenmai.training.generate.networks.prefix import Prefix
@@ -48,7 +50,12 @@ def open_base(options: GenerateOptions) -> tuple[Base, Architecture]:
         )
     if arch not in ("unilm", "gpt2") and (options.freeze or (options.layers and arch != "transformer")):
         raise InputError(f"--arch {arch} has no layers to freeze or drop. Leave out --freeze and --layers.")
-    return load_base(options.base, form=_FORMS[own] if own else "bare", dropout=options.dropout), arch
+    base = load_base(options.base, form=_FORMS[own] if own else "bare", dropout=options.dropout)
+    if own == "t5" and (head := base.weights.get("backbone.model.lm_head.weight")) is not None:
+        # A T5 1.1 has an output layer of its own, and its configuration doesn't say so.
+        base.model.lm_head.weight = nn.Parameter(head)
+        restore(base.model, base.weights, "backbone.model.")
+    return base, arch
 
 
 def build(arch: Architecture, base: Base, options: GenerateOptions) -> Backbone:

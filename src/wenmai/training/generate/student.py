@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
 import torch
 
@@ -29,6 +30,14 @@ def _cut(vocabulary: Vocabulary, pairs: Sequence[Pair]) -> tuple[list[list[Piece
     return vocabulary.cut([pair.source for pair in pairs]), vocabulary.cut([pair.target for pair in pairs])
 
 
+def _copy_tokens(model: Any, tokens: list[int]) -> None:
+    """Add a copy of each. Transformers' own resizing would tie a T5 1.1's output layer, and so lose it."""
+    layers = filter(None, [model.get_input_embeddings(), model.get_output_embeddings()])
+    for rows in {parameter for layer in layers for parameter in layer.parameters()}:
+        rows.data = torch.cat([rows.data, rows.data[tokens]])
+    model.config.vocab_size += len(tokens)
+
+
 def _vocabulary(base: Base, earlier: Settings | None, pairs: Sequence[Pair], *, pointer: bool) -> Vocabulary:
     """The base's, with the extra tokens that the targets need. Each starts as the token that stood for it."""
     tokens, size = base.tokens, len(base.model.get_input_embeddings().weight)
@@ -40,9 +49,7 @@ def _vocabulary(base: Base, earlier: Settings | None, pairs: Sequence[Pair], *, 
         )
     known = earlier.vocabulary(tokens) if earlier else Vocabulary(tokens, size, [], end)
     extras = extra_pieces(*_cut(known, pairs), pointer=pointer)
-    base.model.resize_token_embeddings(size + len(extras), mean_resizing=False)
-    for layer in filter(None, [base.model.get_input_embeddings(), base.model.get_output_embeddings()]):
-        layer.weight.data[size:] = layer.weight.data[[piece.token for piece in extras]]
+    _copy_tokens(base.model, [piece.token for piece in extras])
     return Vocabulary(
         tokens, size + len(extras), [*known.extras, *(piece.text for piece in extras)], known.end
     )
