@@ -12,14 +12,24 @@ import time
 from pathlib import Path
 from typing import Any
 
+import torch
 from classify_quality import lines_of, saved, sentiment
 
 import wenmai
 from wenmai.data.tagged import read_tagged
-from wenmai.runtime.folder import BASE_RECORD, open_folder
+from wenmai.runtime.folder import BASE_RECORD, open_folder, write_whole
+from wenmai.training.pretrain.models import starting_model
+from wenmai.training.pretrain.options import PretrainOptions
+from wenmai.training.pretrain.saving import checkpoint_files
 
-STEPS = {"mlm": 600, "sop": 900, "rtd": 700, "plm": 600, "causal": 400}
-UNTRAINED = {"steps": 1, "learning_rate": 1e-12, "evaluations": 1, "dev_tokens": 256}
+NARROW = {"width": 128, "heads": 4, "window": 128}
+OBJECTIVES: dict[str, dict[str, Any]] = {
+    "mlm": {**NARROW, "layers": 2, "steps": 1500},
+    "sop": {**NARROW, "steps": 2000},
+    "rtd": {**NARROW, "layers": 2, "steps": 1500},
+    "plm": {**NARROW, "layers": 2, "steps": 1500, "window": 64},
+    "causal": {**NARROW, "layers": 2, "steps": 1000},
+}
 # The published recipe, with its schedule shortened to a few minutes.
 YIDU_RECIPE = {
     "layers": 4,
@@ -62,10 +72,15 @@ class Runs:
         print(f"{name}: {(time.process_time() - began) / 60:.1f} core-minutes, {figures}", flush=True)
 
     def objective(self, name: str) -> Path:
-        return self.pretrained(name, self.corpus, objective=name, steps=STEPS[name], evaluations=6)
+        return self.pretrained(name, self.corpus, objective=name, evaluations=5, **OBJECTIVES[name])
 
     def with_and_without(self, name: str) -> list[Path]:
-        untrained = self.pretrained(f"{name}-untrained", self.corpus, objective=name, **UNTRAINED)
+        """The pretrained model, and the same one as it is before it meets any text."""
+        untrained = self.work / f"{name}-untrained"
+        if not untrained.exists():
+            torch.manual_seed(0)
+            base = starting_model([], PretrainOptions(out=untrained, objective=name, **OBJECTIVES[name]))
+            write_whole(untrained, checkpoint_files(base.model, base.tokens))
         return [self.objective(name), untrained]
 
     def yidu(self, base: str | Path, **options: Any) -> None:
@@ -87,10 +102,12 @@ class Runs:
         records = read_tagged(self.data / "tag/yidu_bio/yidu.train")
         text = saved(self.work / "yidu.txt", [record.text for record in records])
         for base in (
-            self.pretrained("clinical", text, base="encoder-tiny", epochs=4, evaluations=4),
+            self.pretrained(
+                "clinical", text, base="encoder-tiny", epochs=2.5, evaluations=3, window=128, dev_tokens=4096
+            ),
             "encoder-tiny",
         ):
-            self.yidu(base, epochs=2)
+            self.yidu(base, epochs=1.5)
 
     def reviews(self) -> Path:
         """A causal model of the reviews that are in neither the valid nor the test file."""
@@ -101,7 +118,7 @@ class Runs:
             self.work / "reviews.txt", [x for x in lines_of(options["unlabeled"]) if x.strip() not in held]
         )
         short = {"steps": 600, "batch_tokens": 1024, "window": 128, "evaluations": 4, "dev_tokens": 4096}
-        return self.pretrained("reviews", text, objective="causal", base="encoder-small", **short)
+        return self.pretrained("reviews", text, objective="causal", base="encoder-tiny", **short)
 
     def ptuning(self) -> None:
         [(few, test, options)] = sentiment(self.data / "classify", self.work)["sentiment-ptuning"]
@@ -114,7 +131,7 @@ class Runs:
 
 
 def main() -> None:
-    every = [*STEPS, "albert", "xlnet", "domain", "reviews", "ptuning", "large"]
+    every = [*OBJECTIVES, "albert", "xlnet", "domain", "reviews", "ptuning", "large"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
@@ -123,7 +140,7 @@ def main() -> None:
     given.work.mkdir(parents=True, exist_ok=True)
     runs = Runs(given.data, given.work)
     for name in given.names or every:
-        runs.objective(name) if name in STEPS else getattr(runs, name)()
+        runs.objective(name) if name in OBJECTIVES else getattr(runs, name)()
 
 
 if __name__ == "__main__":

@@ -94,9 +94,8 @@ def main() -> None:
     )
     spent = time.process_time()
     library.encode_batch_fast(lines, add_special_tokens=False)
-    print(
-        f"tokenizers alone: {sum(map(len, lines)) / (time.process_time() - spent) / 1e6:.2f} million a CPU second"
-    )
+    speed = sum(map(len, lines)) / (time.process_time() - spent)
+    print(f"tokenizers alone: {speed / 1e6:.2f} million a CPU second")
 
 
 if __name__ == "__main__":

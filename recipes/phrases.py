@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from wenmai.text.phrases import BREAK, FILTER_FILE, SLOT_BITS, slot_and_bits
+from wenmai.text.phrases import BREAK, FILTER_FILE, SLOT_BITS, packed, slot_and_bits
 
 LEAST_USES = {3: 2, 4: 3}  # by length; a phrase seen once may be a typo
 
@@ -19,10 +19,7 @@ def main(corpus: Path) -> None:
     slots = np.zeros(1 << SLOT_BITS, np.uint64)
     for length, least in LEAST_USES.items():
         phrases = np.lib.stride_tricks.sliding_window_view(codes, length)
-        keys = np.zeros(len(phrases), np.uint64)
-        for column in phrases.T:
-            keys = keys << 16 | column
-        keys, uses = np.unique(keys[(phrases[:, 1:-1] != BREAK).all(1)], return_counts=True)
+        keys, uses = np.unique(packed(phrases)[(phrases[:, 1:-1] != BREAK).all(1)], return_counts=True)
         np.bitwise_or.at(slots, *slot_and_bits(keys[uses >= least]))
     np.save(FILTER_FILE, slots)
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 SAVED = Path(__file__).parents[1] / "tests" / "saved"
-MODELS = ["correct", "tag-span", "classify-blend", "match-towers"]
+MODELS = ["correct", "tag-span", "classify-blend", "match-towers", "generate"]
 # A schema can't say that a file must be readable, or that a model must be served.
 UNCHECKED = "positive_data_acceptance"
 SETTINGS = '[parameters]\n"path.name" = "faq"\n"body.model" = "match-towers"\n'

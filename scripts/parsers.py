@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 from documents import samples
 from starlette.exceptions import HTTPException
 
-from wenmai.data import labelled, matches, pairs, tables, tagged, wordlists
+from wenmai.data import labelled, matches, pairs, tables, tagged, targets, wordlists
+from wenmai.data.columns import Columns
 from wenmai.documents import Document, read_document
 from wenmai.documents.docx import DocxDocument
 from wenmai.documents.plain import TextDocument
@@ -24,6 +25,7 @@ from wenmai.errors import WenmaiError
 from wenmai.serving import languagetool
 from wenmai.tasks.correct.results import Edit, apply_edits
 from wenmai.text import alignment, files, windows
+from wenmai.training.pretrain.texts import paragraphs
 from wenmai.workflows.check.settings import Projects
 
 
@@ -92,8 +94,10 @@ def check_document(name: str, pack: Callable[[str], bytes], text: str) -> None:
     if any(edits := _some_edits(document, _random(text))):
         wanted = list(map(apply_edits, prose, edits))
         found = _prose(document.fixed(edits), name)
-        in_address = any(mark in text for mark in ("//", "www", "@"))  # a fix can lengthen one
-        assert _chinese(found) == _chinese(wanted) or (in_address and HIDDEN in "".join(found)), edits
+        # A fix can lengthen an address, or complete a directive, which hides text and changes none.
+        hides = any(mark in text for mark in ("//", "www", "@")) and HIDDEN in "".join(found)
+        hides = hides or ("wenmai" in text and any(edit.new.isascii() for own in edits for edit in own))
+        assert _chinese(found) == _chinese(wanted) or hides, edits
         if isinstance(document, DocxDocument):
             assert _prose(document.commented(edits), name) == prose
 
@@ -140,6 +144,7 @@ def check_table(text: str) -> None:
 
 def check_examples(text: str) -> None:
     readers = [labelled.read_labelled, labelled.read_texts, matches.read_matches, pairs.read_examples]
+    readers += [partial(targets.read_targets, columns=Columns()), lambda file: list(paragraphs([file], None))]
     for read in readers:
         with suppress(WenmaiError):
             examples = _from_file(read, _random(text).choice([".csv", ".txt"]), text)
@@ -158,6 +163,13 @@ def check_word_lists(text: str) -> None:
     suffix = _random(text).choice([".csv", ".txt"])
     assert all(_from_file(wordlists.read_protected, suffix, text))
     assert all(_from_file(wordlists.read_replacements, suffix, text))
+
+
+def check_vectors(text: str) -> None:
+    from wenmai.training.encoders.pretrained import read_vectors  # its package imports PyTorch
+
+    vectors = _from_file(partial(read_vectors, wanted=["字"], first=1), ".txt", text).values()
+    assert len({vector.shape for vector in vectors}) == 1
 
 
 def check_settings(text: str) -> None:
@@ -305,6 +317,7 @@ PARSERS = {
         ["wrong,right\n派森 -> Python\n# 注\n帐号 账号 3\n", "清禾里 3 n\n"],
         _PROSE + '"·,·;·\t·->',
     ),
+    "vectors": Parser(check_vectors, ["3 2\n的 0.1 -2\n词\t1e-3 0 \n字 1 2\n"], _PROSE + "\t·e99·nan·-·."),
     "settings": Parser(check_settings, [_TOML], '"·\\u0000·\\\\·[·]·*·!·/·..·[tool.wenmai]\n·nan·1'),
     "encodings": Parser(check_encodings, [_TEXT * 3, "a" * 120 + "繁體字"], _PROSE + "\r·\ufeff·😀"),
     "windows": Parser(

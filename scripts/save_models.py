@@ -36,6 +36,7 @@ ROWS: dict[str, list[dict[str, Any]]] = {
         for who, when, deed in CASES
         for typed in (deed, DEEDS[deed])
     ],
+    "titles": [{"source": f"{who}{when}{deed}。", "target": who + TOPICS[deed]} for who, when, deed in CASES],
     "spans": [
         {"text": f"{who}{when}{deed}。", "label": [[0, 2, "人物"], [2, 4, "时间"]]}
         for who, when, deed in CASES
@@ -64,6 +65,7 @@ KINDS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "match-head": ("match", "classes", {"arch": "sbert", "window": 32}),
     "match-joined": ("match", "matches", {"arch": "cross", "window": 32}),
     "match-apart": ("match", "matches", {"arch": "esim", "window": 32}),
+    "generate": ("generate", "titles", {"arch": "unilm", "epochs": 40}),
 }
 QUICK = {"learning_rate": 1e-2, "batch_tokens": 256, "epochs": 20, "evaluations": 1, "threads": 1}
 

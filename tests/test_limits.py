@@ -64,6 +64,7 @@ PAST_A_LIMIT = {
     "over 10,000 characters": lambda: read_pairs(file("长" * 10_001 + "\t长")),
     "20,000 characters": lambda: read_targets(file("长" * 20_001 + "\t长"), Columns()),
     "over 2,000 characters": lambda: read_targets(file("长" * 3_000 + "\t" + "长" * 2_001), Columns()),
+    "beams.* 32": lambda: wenmai.load(SAVED / "generate", threads=1).with_options(beams=33),
     "500 MB": lambda: read_file(grown("a.txt", 500_000_001)),
     "add over 200 MB": lambda: prose(declaring(WORD, 201_000_000), "a.docx"),
     "unzipping would add": lambda: table_from([declaring(xlsx(""), 201_000_000)], "a.xlsx"),

@@ -43,6 +43,14 @@ def test_a_tagger_gives_a_list_and_a_matcher_takes_two_columns(run):
         run("match", "a.jsonl", '{"a": "甲", "b": "乙"}\n{"a": "丙"}')
 
 
+def test_a_list_in_a_record_is_never_taken_for_its_text(run):
+    record = {
+        "originalText": "京城下雪",
+        "entities": [{"label_type": "地点", "start_pos": 0, "end_pos": 2}] * 3,
+    }
+    assert run("tag", "a.txt", json.dumps(record))[0]["prediction"][0]["text"] == "京"
+
+
 def test_a_classifier_reads_the_field_that_training_would(run):
     records = [json.dumps({"source": "新浪", "content": text}) for text in ("好评如潮", "差评不断")]
     assert [one["prediction"]["label"] for one in run("classify", "a.json", "\n".join(records))] == [

@@ -54,6 +54,8 @@ def test_names_and_options_overrule_lengths(tmp_path, header, columns):
     [
         ("{source}", Columns(), "has one column"),
         ("{source}\t{target}\t又{target}", Columns(), "with --text and --label"),
+        ("{target}\t{target}和{target}", Columns(), "with --text and --label"),
+        ("请问第{n}篇讲什么\t{source}{source}", Columns(), "with --text and --label"),
         ("{source}\t{target}", Columns(("1",), "1"), "the same column"),
         ("{source}\t{target}", Columns(("1", "2")), "--text once"),
         ("{source}\t" + "{target}" * 400, Columns(("1",)), "pairs.tsv:1: the target has over 2,000"),

@@ -30,7 +30,7 @@ def test_a_spreadsheets_header_is_not_a_replacement(tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        '术语表,,\n,,\n备注,正确,错误\n语言,Python,派森\n,,\n,"Hello, world",哈啰\n',
+        '术语表 第一版,,\n,,\n备注,正确,错误\n语言,Python,派森\n,,\n,"Hello, world",哈啰\n',
         'sep=;\n"派森";"Python";3\n哈啰; Hello, world;\n',
     ],
 )

@@ -200,12 +200,17 @@ def test_any_markup_is_read_and_only_typos_change(pieces, suffix):
         ("a.csv", '甲,的"乙\n丙",丁', {"的": ""}),
         ("a.md", "见<派森>一书", {"派森": "Python"}),
         ("a.srt", "00:00:01,000 --> 00:00:02,000\n见<派森>一书", {"派森": "Python"}),
+        ("a.srt", "00:00:01,000 --> 00:00:02,000\n1的 --> 2", {"的": ""}),
         ("a.vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\n甲<的b", {"的": ""}),
     ],
 )
 def test_a_fix_never_makes_markup_of_its_neighbours(name, source, typos):
     with pytest.raises(InputError, match="can't fix this"):
         fixed(source, name, typos)
+
+
+def test_a_links_name_stays_hidden_after_an_escaped_bracket():
+    assert prose("见\\[引]文\n\n[引]: a\n", "a.md") == [f"见[{HIDDEN}]文"]
 
 
 def test_a_chinese_fix_beside_a_bracket_is_made():

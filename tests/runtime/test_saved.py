@@ -32,7 +32,7 @@ def roughly(value):
 
 def test_every_task_and_kind_of_classifier_is_kept():
     manifests = [open_folder(folder).manifest for folder in FOLDERS]
-    assert {manifest.task for manifest in manifests} >= set(MODELS) - {"generate"}
+    assert {manifest.task for manifest in manifests} == set(MODELS)
     assert {part["kind"] for one in manifests for part in one.settings.get("parts", ())} == set(SCORERS)
 
 

@@ -34,6 +34,7 @@ def test_word_lists_are_found_beside_the_settings(tmp_path):
     [
         ("treshold = 1", "treshold: no such setting.*threshold"),
         ("threshold = 2", "threshold: .*less than"),
+        ('word-list = "a\\u0000"', "word-list: "),
         ('protect = "甲"', "protect: .*list"),
         ("[replace]\n派森 = 'Python'", "line 2.*quotes"),
     ],

@@ -12,6 +12,8 @@ from pathlib import Path
 from wenmai.text.files import STDIN, decode_blocks, display_name, read_blocks
 from wenmai.text.progress import Advance, counted
 
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
 
 def set_up_console() -> None:
     """Files and pipes get UTF-8 with the line ends as written, where Windows would change both.
@@ -29,7 +31,7 @@ def set_up_console() -> None:
 
 def json_line(value: object) -> str:
     # Half a surrogate pair has no UTF-8 form; its backslash escape is also its JSON escape.
-    return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+    return _JSON.encode(value).encode(errors="backslashreplace").decode() + "\n"
 
 
 def _size(path: str) -> int:

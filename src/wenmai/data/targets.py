@@ -1,6 +1,8 @@
 """Tables of texts, each with what a model should write for it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -34,7 +36,8 @@ _TARGETS = [
     ["abstract", "摘要"],
 ]
 NAMES = [name for names in (*_SOURCES, *_TARGETS) for name in names]
-_LONGER = 2  # an unnamed column this many times as long as the other is the source
+# Of two unnamed columns the first is the source, unless the second is far longer and holds much of it.
+_LONGER, _FAR_LONGER, _HELD = 1.5, 2.5, 0.4
 
 
 class Targets(NamedTuple):
@@ -45,6 +48,14 @@ class Targets(NamedTuple):
 def _named(table: Table, ranks: Sequence[Sequence[str]], besides: int | None) -> list[int]:
     found = ([column for column in columns_named(table, names) if column != besides] for names in ranks)
     return next(filter(None, found), [])
+
+
+def _by_content(rows: Sequence[Row], left: int, right: int) -> tuple[int | None, int | None]:
+    first, second = (fmean(len(row.cells[column]) for row in rows) for column in (left, right))
+    if second < _LONGER * first:
+        return left, right
+    held = [a + b in row.cells[right] for row in rows for a, b in pairwise(row.cells[left])]
+    return (right, left) if second >= _FAR_LONGER * first and sum(held) > _HELD * len(held) else (None, None)
 
 
 def _columns(table: Table, rows: Sequence[Row], wanted: Columns) -> tuple[int, int]:
@@ -61,8 +72,7 @@ def _columns(table: Table, rows: Sequence[Row], wanted: Columns) -> tuple[int, i
     texts = [0, 1] if len(table.columns) == 2 else text_columns(table, rows)
     others = [column for column in texts if column not in (source, target)]
     if len(others) == 2 and source is target is None:
-        first, second = (fmean(len(row.cells[column]) for row in rows) for column in others)
-        source, target = reversed(others) if second >= _LONGER * first else others
+        source, target = _by_content(rows, others[0], others[1])
     elif len(others) == 1 and source != target:
         source, target = (others[0] if column is None else column for column in (source, target))
     if source is None or target is None:
@@ -78,7 +88,8 @@ def source_column(table: Table) -> int:
     if len(named := _named(table, _SOURCES, None)) == 1:
         return named[0]
     if len(text_columns(table)) == 2:
-        return _columns(table, table.sample, Columns())[0]
+        with suppress(InputError):
+            return _columns(table, table.sample, Columns())[0]
     return text_column(table)
 
 
@@ -95,8 +106,8 @@ def _pair(source: str, target: str, place: str) -> Pair:
 
 
 def read_targets(path: StrPath, columns: Columns) -> Targets:
-    """Columns are found by name. Without names the source is first, unless the second is far longer."""
-    table = read_table(path, names=[*NAMES, *columns.text, *filter(None, [columns.label])])
+    """Columns are found by `columns`, else by their names, else by what they hold."""
+    table = read_table(path, names=[*NAMES, *columns.names])
     if len(table.columns) < 2:
         raise InputError(f"{table.name}: has one column. Give each text, a tab, and what to write for it.")
     rows = list(table)

@@ -59,10 +59,14 @@ def _fields(row: Row) -> list[str]:
     return row.cells if len(texts) > 1 else list(split_replacement(texts[0]) or ())
 
 
+def _may_be_a_title(row: Row) -> bool:
+    return len(filled(row.cells if len(row.cells) > 1 else _fields(row))) < 2
+
+
 def read_replacements(path: StrPath) -> dict[str, str]:
     """One `wrong right` pair a line, or as a header says. Of two entries for a word, the later holds."""
     rows = _entries(path)
-    untitled = list(dropwhile(lambda row: len(filled(_fields(row))) < 2, rows))
+    untitled = list(dropwhile(_may_be_a_title, rows))
     columns = source_and_target(_fields(untitled[0])) if untitled else None
     replacements: dict[str, str] = {}
     for row in untitled[1:] if columns else rows:

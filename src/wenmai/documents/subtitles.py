@@ -41,8 +41,10 @@ class SrtDocument(TextDocument):
             )
 
     def obstacle(self, index: int, edits: Sequence[Edit]) -> str | None:
-        if not apply_edits(self.passages[index].text, edits).strip():
+        if not (after := apply_edits(self.passages[index].text, edits)).strip():
             return "an empty line would end the cue"
+        if _TIMING.match(after):
+            return "players would take the line for a time stamp"
         if any(self._markup.search(self._syntax.escape(edit.new)) for edit in edits):
             return "players would take the new text for markup"
         return super().obstacle(index, edits)

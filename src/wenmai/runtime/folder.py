@@ -155,8 +155,13 @@ def _download(repository: str, revision: str | None) -> Path:
     from huggingface_hub import snapshot_download
 
     data_only = ["*.json", "*.txt", "*.onnx", "*.safetensors"]
+    exports = ["*/*.onnx", "*/*.safetensors"]  # a checkpoint's other forms, often several times its size
     try:
-        return Path(snapshot_download(repository, revision=revision, allow_patterns=data_only))
+        return Path(
+            snapshot_download(
+                repository, revision=revision, allow_patterns=data_only, ignore_patterns=exports
+            )
+        )
     except Exception as error:  # the Hub's client raises its HTTP library's errors as well as its own
         raise ModelError(
             f"{repository}: no such folder, and Hugging Face did not give it ({type(error).__name__}). "

@@ -8,6 +8,7 @@ from tokenizers import Encoding, Tokenizer
 from wenmai.runtime.folder import ModelFolder
 
 _UNPASSABLE = re.compile("[\0\ud800-\udfff]")  # native libraries refuse these or stop at them
+_FEW_TEXTS = 8  # for these, waking the library's threads would take longer than the work
 
 
 def passable(text: str) -> str:
@@ -39,10 +40,16 @@ class Tokens:
 
     def encode(self, texts: Sequence[str]) -> list[Encoding]:
         """Offsets are in code points. The special tokens at both ends have empty spans."""
-        if len(texts) < 8:  # waking the library's threads would take longer than the work
+        if len(texts) < _FEW_TEXTS:
             return [self._tokenizer.encode(passable(text)) for text in texts]
         encodings: list[Encoding] = self._tokenizer.encode_batch([passable(text) for text in texts])
         return encodings
+
+    def rows(self, texts: Sequence[str]) -> list[list[int]]:
+        """The tokens alone, which is quicker."""
+        if len(texts) < _FEW_TEXTS:
+            return [encoding.ids for encoding in self.encode(texts)]
+        return [each.ids for each in self._tokenizer.encode_batch_fast([passable(text) for text in texts])]
 
     def encode_pairs(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
         """Each pair as one row, laid out as the encoder learnt it, with `type_ids`."""

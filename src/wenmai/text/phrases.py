@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wenmai.text.characters import TABLES
 
@@ -38,3 +39,17 @@ def usual_share(text: str, start: int, end: int, length: int) -> float:
             slot, bits = slot_and_bits(packed >> 16 * (len(around) - length - at) & (1 << 16 * length) - 1)
             usual, total = usual + (slots[slot] & bits == bits), total + 1
     return usual / total if total else 0
+
+
+def packed(codes: NDArray[Any]) -> NDArray[np.uint64]:
+    """The key of each phrase in [..., characters] of code points."""
+    keys = np.zeros(codes.shape[:-1], np.uint64)
+    for column in range(codes.shape[-1]):
+        keys = keys << 16 | codes[..., column]
+    return keys
+
+
+def are_usual(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    slots, bits = slot_and_bits(keys)
+    usual: NDArray[np.bool_] = np.asarray(_filter())[slots] & bits == bits
+    return usual

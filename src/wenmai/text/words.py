@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wenmai.text.characters import TABLES
+from wenmai.text.phrases import packed
 
 LONGEST_WORD = 4
 
@@ -37,3 +38,16 @@ def words_over(text: str, start: int, end: int) -> list[tuple[int, int]]:
     return [
         (len(word), count) for word, count in zip(candidates, word_counts(candidates), strict=True) if count
     ]
+
+
+@cache
+def _keys() -> NDArray[np.uint64]:
+    """The words as packed phrases, filled out with zeros, which keeps their order."""
+    return packed(dictionary()[0].view(np.uint32).reshape(-1, LONGEST_WORD))
+
+
+def counts_of(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
+    """`word_counts` for many candidates at once, as phrases of four with zeros at the end."""
+    places = _keys().searchsorted(keys) % len(_keys())
+    counts: NDArray[np.int32] = dictionary()[1][places] * (_keys()[places] == keys)
+    return counts

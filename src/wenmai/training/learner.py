@@ -98,7 +98,7 @@ class Learner:
 
     @contextmanager
     def wearing(self, weights: Tensors) -> Iterator[None]:
-        """Meanwhile, the task's network has these weights, as they would be saved, and is ready to be scored."""
+        """Meanwhile, the task's network has these weights, and is ready to be scored."""
         differs = not self._is_sharded and (self._options.average or self._options.retain)
         own = {name: whole(weight).clone() for name, weight in self._trained.items() if differs}
         restore(self._network, weights)

@@ -16,9 +16,10 @@ def wants_shards(options: Options) -> bool:
 
 def sharded(network: nn.Module, device: torch.device) -> nn.Module:
     """A Transformer's layers are gathered one at a time, and the rest for the whole pass."""
+    from torch.distributed.device_mesh import init_device_mesh
     from torch.distributed.fsdp import fully_shard
 
-    mesh = torch.distributed.init_device_mesh(device.type, (process_count(),))
+    mesh = init_device_mesh(device.type, (process_count(),))
     for stack in reversed([part for part in network.modules() if isinstance(part, nn.ModuleList)]):
         for layer in stack:
             if type(layer).__module__.startswith("transformers."):

@@ -68,7 +68,7 @@ def _evidence_as_typed(text: str, start: int, end: int) -> Evidence:
     return _usage("old", text, start, end) | {"name": name, "quoted": quoted, "first": start == 0}
 
 
-def _rarity(character: str) -> float:
+def rarity(character: str) -> float:
     """About 0 for a character of middling use, and 1 for one that is a hundredth as common."""
     return log(30_000 / (characters()[character].frequency + 30), 100)
 
@@ -77,7 +77,7 @@ def _likeness(old: str, new: str) -> tuple[Kind, Evidence]:
     if old in PARTICLES and new in PARTICLES:
         return "sound", {"particle": 1}
     sound, shape = compare_sounds(old, new), look_alike(old, new)
-    rarities = {"old rarity": _rarity(old), "new rarity": _rarity(new)}
+    rarities = {"old rarity": rarity(old), "new rarity": rarity(new)}
     if sound is not Sound.OTHER:
         return "sound", {f"{sound.value} sound": 1, "shape too": shape, **rarities}
     kind: Kind = "shape" if shape else "other"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,19 +20,19 @@ from wenmai.tasks.correct.doubts import Network
 from wenmai.tasks.correct.metrics import Scores, score
 from wenmai.tasks.correct.results import Correction, Edit, apply_edits
 from wenmai.tasks.correct.rules import Locks, Rules
+from wenmai.tasks.correct.screen import Screen, ScreenSettings
 from wenmai.text.characters import HAN
 from wenmai.text.files import StrPath
 from wenmai.text.script import to_simplified, to_traditional, traditional_lead
 from wenmai.text.windows import Window, windows
 
-LONGEST_WINDOW = (
-    125  # with the two end tokens and one inserted character, the 128 that the encoders learnt on
-)
+LONGEST_WINDOW = 125  # with two end tokens and one inserted, the 128 that the encoders learnt on
 JOIN_UP_TO = 64  # short sentences are read together, as each is the other's context
 
 
 class Settings(BaseModel):
     threshold: float = Field(default=0.5, ge=0, le=1)
+    screen: ScreenSettings | None = None
 
 
 class _Piece(NamedTuple):
@@ -82,11 +83,16 @@ class Corrector(Model[str, Correction]):
     network: Network = field(repr=False)
     threshold: float
     rules: Rules = field(default=Rules(), repr=False)
+    screen: Screen | None = field(default=None, repr=False)
 
     @classmethod
     def of(cls, folder: ModelFolder, *, threads: int | None, device: str) -> "Corrector":
-        graph = folder.graph(threads=threads, device=device)
-        return cls(folder.name, Network(graph, Tokens.of(folder)), folder.settings(Settings).threshold)
+        settings, tokens, screen = folder.settings(Settings), Tokens.of(folder), None
+        if settings.screen:
+            least = settings.screen.least_suspicion
+            screen = Screen.of(folder, tokens, least, settings.threshold, threads=threads, device=device)
+        network = Network(folder.graph(threads=threads, device=device), tokens)
+        return cls(folder.name, network, settings.threshold, screen=screen)
 
     def with_options(
         self,
@@ -99,7 +105,9 @@ class Corrector(Model[str, Correction]):
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold must be from 0 to 1, not {threshold}.")
         threshold = self.threshold if threshold is None else threshold
-        return Corrector(self.name, self.network, threshold, self.rules.extended(protect, replace))
+        return Corrector(
+            self.name, self.network, threshold, self.rules.extended(protect, replace), self.screen
+        )
 
     def read_examples(self, file: StrPath, columns: Columns) -> list[Pair]:
         if columns != Columns():
@@ -120,6 +128,9 @@ class Corrector(Model[str, Correction]):
             piece for text, edits in zip(inputs, found, strict=True) for piece in self._pieces(text, edits)
         )
         for chunk in chunks(pieces, lambda piece: len(piece.typed), 2 * CHUNK_CHARACTERS):
+            if self.screen:
+                doubted = self.screen.doubts([piece.draft.source for piece in chunk], self.threshold)
+                chunk = list(compress(chunk, doubted))
             decode(self.network, [piece.draft for piece in chunk], self.threshold)
             for piece in chunk:
                 piece.edits.extend(_edits_in_place(piece))

@@ -123,11 +123,11 @@ def _revise(draft: Draft, proposals: list[Edit], threshold: float) -> bool:
 def decode(network: Network, drafts: Sequence[Draft], threshold: float) -> None:
     """Fill in each draft's edits."""
     for _ in range(_ROUNDS):
+        if not drafts:
+            break
         texts = [apply_edits(draft.source, draft.edits) for draft in drafts]
         drafts = [
             draft
             for draft, text, places in zip(drafts, texts, contests(network, texts), strict=True)
             if _revise(draft, [_winner(text, contest) for contest in places], threshold)
         ]
-        if not drafts:
-            break

@@ -119,7 +119,8 @@ class Search:
     def outputs(self) -> list[Output]:
         """For each source, the best that ended, or else the best so far."""
         found = {
-            row: Output(own[0].tolist(), False) for row, own in zip(self.rows, self._written, strict=True)
+            int(row): Output(own[0].tolist(), False)
+            for row, own in zip(self.rows, self._written, strict=True)
         }
         found |= {row: Output(choices, True) for row, choices in self._ended.items()}
         return [found[row] for row in range(len(found))]

@@ -11,26 +11,24 @@ from wenmai.training.encoders.layers import real_places
 
 IGNORED = -100  # the label of padding, and of a place whose right token is unknown
 
-_SURE_MARGIN = 7  # a token this many logits above every common one skips the output layer
+SURE_LEAD = 7  # a token this many logits above every common one skips the output layer
 _MASKED_WEIGHT = 0.3  # guessing a masked character is far harder than the task, and would drown it
 _CORRECTION_SHARE = 0.85
-
-
-def in_doubt(own_logits: Tensor, shortlist_logits: Tensor, ids: Tensor, shortlist: Tensor) -> Tensor:
-    """Where the typed token has a rival among the commonest ones, or leads them only narrowly."""
-    rivals = shortlist_logits.masked_fill(shortlist == ids[..., None], -1e4)
-    return own_logits - rivals.amax(-1) < _SURE_MARGIN
 
 
 class Mlm(nn.Module):
     """At each place, the token that should be there."""
 
     shortlist: Tensor
+    ranks: Tensor  # each token's place in the shortlist, or -1
 
     def __init__(self, base: BertForMaskedLM, shortlist: list[int], *, mask_id: int, has_head: bool) -> None:
         super().__init__()
         self.base, self.mask_id = base, mask_id
         self.register_buffer("shortlist", torch.tensor(shortlist), persistent=False)
+        ranks = torch.full((self.output.out_features,), -1)
+        ranks[self.shortlist] = torch.arange(len(shortlist))
+        self.register_buffer("ranks", ranks, persistent=False)
         if not has_head:  # the output layer alone, which is tied to the word embeddings
             base.cls.predictions.transform = nn.Identity()  # type: ignore[assignment]
 
@@ -52,11 +50,18 @@ class Mlm(nn.Module):
         states, _ = self.encode(ids, real_places(ids, lengths))
         return self.correction_loss(states, ids, labels)
 
+    def lead(self, own_logits: Tensor, shortlist_logits: Tensor, ids: Tensor) -> Tensor:
+        """How far the typed token is ahead of its best rival among the commonest."""
+        ranks = self.ranks[ids][..., None]
+        columns = ranks.clamp(min=0)
+        without_own = shortlist_logits.gather(-1, columns).masked_fill(ranks >= 0, -1e4)
+        return own_logits - shortlist_logits.scatter(-1, columns, without_own).amax(-1)
+
     @torch.no_grad()
     def doubts(self, states: Tensor, ids: Tensor) -> Tensor:
         weight, bias = self.output.weight, self.output.bias
         common = functional.linear(states, weight[self.shortlist], bias[self.shortlist])
-        return in_doubt((states * weight[ids]).sum(-1) + bias[ids], common, ids, self.shortlist)
+        return self.lead((states * weight[ids]).sum(-1) + bias[ids], common, ids) < SURE_LEAD
 
     def correction_loss(self, states: Tensor, ids: Tensor, labels: Tensor) -> Tensor:
         labelled = labels != IGNORED

@@ -55,7 +55,9 @@ class Student:
         self._base, self._threshold_is_given = base, threshold is not None
         folder = base.folder if base.folder and base.folder.manifest.task == Corrector.task else None
         inherited = folder.settings(Settings) if folder else Settings()
-        self._threshold = inherited.threshold if threshold is None else threshold
+        # The base's screen is not kept: it would clear the very typos that this run teaches.
+        usual = inherited.screen.threshold_without if inherited.screen else inherited.threshold
+        self._threshold = usual if threshold is None else threshold
         self._arch = arch or (folder.manifest.architecture.get("name") if folder else None) or "mlm"
         self.network = ARCHITECTURES[self._arch](
             base.model, _shortlist(base.tokens, texts), mask_id=base.tokens.ids[MASK], has_head=base.has_head
@@ -68,7 +70,7 @@ class Student:
     def score(self, dev: Sequence[Pair]) -> float:
         return self._corrector(TorchGraph(Doubter(self.network))).evaluate(dev).f1
 
-    def _samples(self, texts: Sequence[str]) -> list[Feeds]:
+    def samples(self, texts: Sequence[str]) -> list[Feeds]:
         """Inputs like those to come, with errors and masks, for the exporter."""
         course = Course(Examples([], [*general_sentences(), *texts[:100]]), self._base.tokens, mask=0.02)
         random = Random(0)
@@ -79,7 +81,7 @@ class Student:
     def export(self, dev: Sequence[Pair]) -> tuple[Manifest, dict[str, bytes]]:
         """The folder's content, with the export's scores on `dev`."""
         base, clean = self._base, [pair.target for pair in dev]
-        graph, gap = export_graph(Doubter(self.network), self._samples(clean), disagreement)
+        graph, gap = export_graph(Doubter(self.network), self.samples(clean), disagreement)
         corrector = self._corrector(OnnxGraph(graph, "the exported graph"))
         # A network that knows its domain raises fewer false alarms there, and can afford to find more.
         if not self._threshold_is_given and len(clean) >= _LEAST_DEV_FOR_A_THRESHOLD:
@@ -89,7 +91,7 @@ class Student:
             task=Corrector.task,
             graphs={"main": GRAPH},
             weights=WEIGHTS,
-            settings=Settings(threshold=corrector.threshold).model_dump(),
+            settings=Settings(threshold=corrector.threshold).model_dump(exclude_none=True),
             architecture={"name": self._arch, "transform": base.has_head, "encoder": base.config()},
             training={"export_disagreement": round(gap, 5)},
             scores=asdict(corrector.evaluate(dev)) if dev else {},

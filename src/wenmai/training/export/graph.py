@@ -16,6 +16,7 @@ from transformers.pytorch_utils import Conv1D
 
 from wenmai.errors import ModelError
 from wenmai.runtime.graph import Feeds, OnnxGraph, Outputs
+from wenmai.training.export.balanced import balance
 from wenmai.training.export.fused import FUSED
 from wenmai.training.export.int8 import Int8Embedding, Int8Linear, Span, quantise
 
@@ -56,7 +57,7 @@ def _with_plain_linears(module: nn.Module) -> nn.Module:
     for parent in list(module.modules()):
         for name, layer in parent.named_children():
             if isinstance(layer, Conv1D):
-                linear = nn.Linear(*layer.weight.shape, device="meta")
+                linear = nn.Linear(layer.nx, layer.nf, device="meta")
                 linear.weight, linear.bias = nn.Parameter(layer.weight.T.contiguous()), layer.bias
                 setattr(parent, name, linear)
     return module
@@ -128,13 +129,17 @@ def export_graph(
     disagreement: Callable[[Feeds, Outputs, Outputs], float],
     *,
     fixed_axes: bool = False,
+    balanced: bool = False,
 ) -> tuple[bytes, float]:
     """The ONNX graph, and its mean disagreement with PyTorch on `samples`, which also fix the int8 ranges.
 
     The first sample is traced, so each of its axes must be longer than 1. With `fixed_axes`, an axis on which
-    all the samples agree keeps that size, and may be 1.
+    all the samples agree keeps that size, and may be 1. A `balanced` graph is nearer and a little slower,
+    and its weights can't be read back.
     """
     module = _with_plain_linears(deepcopy(module).cpu().float()).eval()
+    if balanced:
+        balance(module, lambda: list(TorchGraph(module).run(samples)))
     expected, spans = _run_and_watch(module, samples)
     _swap_in_twins(module, spans)
     graph = _trace(module.eval(), samples, fixed_axes=fixed_axes)

@@ -1,11 +1,13 @@
 """A trained generator as a folder's two graphs."""
 
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from itertools import cycle, islice
 from random import Random
 
 import numpy as np
+from torch import nn
 
 from wenmai.data.pairs import Pair
 from wenmai.runtime.folder import Manifest
@@ -14,7 +16,7 @@ from wenmai.tasks.generate.generator import Generator
 from wenmai.tasks.generate.sources import Source, source_feeds
 from wenmai.tasks.generate.strategies import Decoding
 from wenmai.training.export.graph import TorchGraph, export_graph
-from wenmai.training.generate.network import Reading, Step
+from wenmai.training.generate.network import Reading, Step, Writer
 from wenmai.training.generate.student import Student
 from wenmai.training.job import GRAPH, WEIGHTS, network_files
 
@@ -58,6 +60,14 @@ def _moved(expected: Outputs, found: Outputs) -> float:
     return float(np.abs(np.take_along_axis(expected[0] - found[0], best, -1)).mean())
 
 
+def _centred(network: Writer) -> Writer:
+    """What all of the output layer's rows share changes no probability, and would take up int8's levels."""
+    network = deepcopy(network)
+    layer = network.backbone.output_layer()
+    layer.weight = nn.Parameter(layer.weight.detach() - layer.weight.detach().mean(0))
+    return network
+
+
 def _graphs(student: Student, pairs: Sequence[Pair]) -> tuple[bytes, bytes, float]:
     """Each graph's first two samples differ in every axis that may vary, and the first is traced."""
     vocabulary, network = student.vocabulary, student.network.cpu().eval()
@@ -67,7 +77,9 @@ def _graphs(student: Student, pairs: Sequence[Pair]) -> tuple[bytes, bytes, floa
     narrow = [Source([], vocabulary, _TRACED_WINDOW)]
     steps = [_wide_step(student, *_steps(student, wide, 1)), *_steps(student, narrow, 1)]
     steps += _steps(student, sources, _SAMPLE_STEPS)
-    step, step_gap = export_graph(Step(network), steps, lambda _, *both: _moved(*both), fixed_axes=True)
+    step, step_gap = export_graph(
+        Step(_centred(network)), steps, lambda _, *both: _moved(*both), fixed_axes=True, balanced=True
+    )
 
     def after_a_step(feeds: Feeds, *both: Outputs) -> float:
         """What the two readings lead to."""
@@ -79,7 +91,9 @@ def _graphs(student: Student, pairs: Sequence[Pair]) -> tuple[bytes, bytes, floa
     batches = [wide, narrow, *([source] for source in sources)]
     reads = [source_feeds(batch)[0] for batch in batches]
     firsts = {id(feeds): _steps(student, batch, 1)[0] for feeds, batch in zip(reads, batches, strict=True)}
-    read, read_gap = export_graph(Reading(network), reads, after_a_step, fixed_axes=True)
+    read, read_gap = export_graph(
+        Reading(network), reads, after_a_step, fixed_axes=True, balanced=student.arch == "gpt2"
+    )
     return read, step, max(read_gap, step_gap)
 
 

@@ -49,7 +49,8 @@ class Writer(nn.Module):
         keys, uses = self.pointer.keys(read.states)
         shares = self.pointer(states, keys, relations, copies)[real].float().log_softmax(-1)
         ways = torch.cat([hiding(copies[:, None] == targets[..., None])[real], written[:, None]], -1)
-        return _USES_WEIGHT * uses_loss(uses, copies, targets) - (shares + ways).logsumexp(-1).mean()
+        likelihood: Tensor = (shares + ways).logsumexp(-1).mean()
+        return _USES_WEIGHT * uses_loss(uses, copies, targets) - likelihood
 
 
 class Reading(nn.Module):

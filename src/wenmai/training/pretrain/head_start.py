@@ -1,7 +1,8 @@
 """First weights that spare a short run its slowest stage.
 
 From random weights, a masked model guesses by frequency alone until it has found out which tokens are
-neighbours, and on a CPU that takes most of a run. So two heads of each layer start out looking at them.
+neighbours, and on a CPU that takes most of a run. So two heads of each low layer start out looking at them,
+and the embeddings start from counts of which tokens stand side by side.
 """
 
 import math
@@ -14,7 +15,7 @@ from torch.nn import functional
 
 from wenmai.training.pretrain.shards import Stream
 
-_OFFSETS = ((-1, 1), (-2, 2))  # the layers take turns
+_OFFSETS = ((-1, 1), (-2, 2)) * 2  # for the first four layers
 _PEAK = 7  # the attention score of the neighbour
 _POSITIONS_SHARE = 1 / 3  # of an embedding's variance
 _MOST_WAVES = 16
@@ -65,8 +66,9 @@ def _absolute(model: Any, *, positions_are_set: bool) -> None:
             layer.weight *= math.sqrt(width / size)
     basis *= math.sqrt(_PEAK * math.sqrt(head) / (_POSITIONS_SHARE * width))
     sines, cosines = basis.chunk(2)
-    for depth, attention in enumerate(part for part in model.modules() if hasattr(part, "query")):
-        for number, offset in enumerate(_OFFSETS[depth % 2][: config.num_attention_heads]):
+    attentions = (part for part in model.modules() if hasattr(part, "query"))
+    for attention, offsets in zip(attentions, _OFFSETS, strict=False):
+        for number, offset in enumerate(offsets[: config.num_attention_heads]):
             sin, cos = _waves(torch.tensor(offset), frequencies)[:, None].chunk(2)
             rows = slice(number * head, number * head + 2 * count)
             attention.value.weight[number * head : (number + 1) * head] *= _loudness(config)
@@ -81,11 +83,12 @@ def _relative(model: Any) -> None:
     width, head = model.config.d_model, model.config.d_head
     frequencies = 10_000 ** -(torch.arange(0, width, 2) / width)
     quick = (frequencies > 0.3).repeat(2)
-    for depth, layer in enumerate(model.layer):
-        for number, offset in enumerate(_OFFSETS[depth % 2][: model.config.n_head]):
+    for layer, offsets in zip(model.layer, _OFFSETS, strict=False):
+        for number, offset in enumerate(offsets[: model.config.n_head]):
             bias = torch.randn(head).sign()
             waves = _waves(torch.tensor(offset), frequencies) * quick
             layer.rel_attn.r_r_bias[number] = bias
+            layer.rel_attn.v[:, number] *= _loudness(model.config)
             layer.rel_attn.r[:, number] += waves[:, None] * bias * 2 * _PEAK / (quick.sum() * math.sqrt(head))
 
 
@@ -115,7 +118,7 @@ def _company(stream: Stream, size: int) -> Tensor:
     chance = uses[first] * uses[second] / len(ids)
     strengths = np.log1p(counts / (chance + 0.1)) * chance**0.2  # the common pairs matter most
     places = np.block([[first, second], [second, first + size]])
-    values = np.tile(strengths, 2).astype(np.float32)
+    values = torch.from_numpy(np.tile(strengths, 2)).float()
     return torch.sparse_coo_tensor(torch.from_numpy(places), values, (size, 2 * size), check_invariants=False)
 
 

@@ -108,8 +108,8 @@ class OrderLessons(_Rows):
         ahead = self._stream.read(place, 2 * room)
         text, ends = ahead[ahead >= 0], np.cumsum(ahead >= 0)
         for stops in self._stops:
-            edges = np.unique(ends[(ahead < 0) | np.isin(ahead, stops)])
-            edges = edges[edges <= edges[:1].sum() + room].tolist()
+            every = np.unique(ends[(ahead < 0) | np.isin(ahead, stops)])
+            edges = every[every <= every[:1].sum() + room].tolist()
             if len(edges) > 2:
                 break
         else:
@@ -126,7 +126,7 @@ class OrderLessons(_Rows):
             rows.append(opening + first + closing + second + closing)
             segments.append([0] * len(opening + first + closing) + [1] * len(second + closing))
         order = {"segments": pad(segments), "swapped": np.array(swapped, np.int64)}
-        return self._noise.feeds(rows, random) | order
+        return {**self._noise.feeds(rows, random), **order}
 
 
 def held_out(lessons: Data, batch_tokens: int) -> list[Feeds]:

@@ -103,7 +103,12 @@ class PretrainOptions(CorpusOptions, EncoderOptions):
     embedding: int | None = Field(
         default=None, ge=16, le=16_384, description="For sop and rtd: the size of the factorised embeddings."
     )
-    mask: float = Field(default=0.15, gt=0, le=0.5, description="The share of tokens to predict.")
+    mask: float | None = Field(
+        default=None,
+        gt=0,
+        le=0.5,
+        description="The share of tokens to predict. Default: 0.15 with --base, else 0.3.",
+    )
     masking: Masking | None = Field(
         default=None, description="What is hidden at once. Default: word with --base, and else token."
     )

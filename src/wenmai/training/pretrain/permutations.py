@@ -86,7 +86,7 @@ class PermutedLessons:
         size, places = min(self._plan.permutation, len(part)), np.arange(len(part))
         turns = 1 + places // size * size + np.array(random.sample(range(size), size))[places % size]
         late: NDArray[np.bool_] = np.isin(places, targets) | np.isin(part, [self._sep, self._cls])
-        return turns * late
+        return np.where(late, turns, 0)
 
     def _segment(self, text: list[int], way: int, random: Random) -> dict[str, list[int]]:
         plan = self._plan

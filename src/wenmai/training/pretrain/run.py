@@ -56,7 +56,7 @@ def _lessons(base: Base, options: PretrainOptions, *, dev: bool) -> Lessons:
         return partial(CausalLessons, marks=Marks(base.tokens), window=options.window)
     noise = Noise(
         base.tokens,
-        mask=options.mask,
+        mask=options.mask or (0.15 if options.base else 0.3),
         masking=options.masking or ("word" if options.base else "token"),
         typos=0 if dev else options.typos,
         unmasked=0 if dev or options.objective == "rtd" else 0.2,

@@ -1,4 +1,4 @@
-"""Varying tagged records: some entities are replaced by others of their type, each with those nested in it."""
+"""Varying tagged records: some entities give way to others of their type, with those nested in them."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from pathspec import GitIgnoreSpec
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -19,6 +19,8 @@ from wenmai.text.files import Decoded, decode, read_blocks, read_lines, replacin
 
 WORD_LIST = "wenmai-words.txt"
 
+PathName = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+
 
 class Settings(BaseModel):
     """Paths and patterns are relative to the folder of the file that sets them."""
@@ -27,13 +29,13 @@ class Settings(BaseModel):
         extra="forbid", strict=True, alias_generator=lambda name: name.replace("_", "-")
     )
 
-    model: str = "corrector"
+    model: PathName = "corrector"
     threshold: float | None = Field(default=None, ge=0, le=1)
     protect: list[str] = []
-    protect_files: list[str] = []
+    protect_files: list[PathName] = []
     replace: dict[str, str] = {}
-    replace_files: list[str] = []
-    word_list: str = WORD_LIST
+    replace_files: list[PathName] = []
+    word_list: PathName = WORD_LIST
     exclude: list[str] = []
 
 

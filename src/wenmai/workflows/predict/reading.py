@@ -40,6 +40,12 @@ class Reading(NamedTuple):
     is_parquet: bool
 
 
+def _flat(row: Row, table: Table) -> Row:
+    """A record's lists and objects, such as entities, can be its longest cells, and are never its text."""
+    nested = (isinstance(row.source.get(name), list | dict) for name in table.columns)
+    return row._replace(cells=["" if blank else cell for blank, cell in zip(nested, row.cells, strict=True)])
+
+
 class Reader:
     """Files with the same columns take the first one's choice among them, so a folder's parts agree."""
 
@@ -73,9 +79,8 @@ class Reader:
     def _judged(self, table: Table, wanted: list[str]) -> tuple[Table, list[str]]:
         """The table with the sample to choose its columns by, and those that are chosen already."""
         if table.sample:
-            table = replace(
-                table, sample=self._samples.setdefault((table.kind, *table.columns), table.sample)
-            )
+            sample = [_flat(row, table) for row in table.sample] if table.kind == "json" else table.sample
+            table = replace(table, sample=self._samples.setdefault((table.kind, *table.columns), sample))
             if self._task == "generate" and not wanted and len(table.columns) > 1:
                 wanted = [str(targets.source_column(table) + 1)]
         return table, wanted

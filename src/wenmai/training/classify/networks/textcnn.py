@@ -1,5 +1,7 @@
 """TextCNN (Kim, EMNLP 2014): filters of several widths side by side, and each one's highest output."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -48,7 +50,8 @@ class _Exported(nn.Module):
         self.register_buffer("levels", (table / step + zero).round().clamp(0, 255).to(torch.uint8))
         self.register_buffer("step", step)
         self.register_buffer("zero", zero.to(torch.uint8))
-        self.linears = nn.ModuleList(each.linear for each in network.get_submodule("convolutions").children())
+        convolutions = network.get_submodule("convolutions").children()
+        self.linears: Any = nn.ModuleList(each.get_submodule("linear") for each in convolutions)
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         real, outside, length = real_places(ids, lengths), len(self.levels) - 1, ids.shape[1]

@@ -22,6 +22,10 @@ class Backbone(nn.Module):
         table: nn.Embedding = self.model.get_input_embeddings()
         return table
 
+    def output_layer(self) -> nn.Linear:
+        layer: nn.Linear = self.model.get_output_embeddings()
+        return layer
+
     def read(self, vectors: Tensor, real: Tensor) -> Read:
         """From [batch, windows, length, embedding]. `real` is false at padding."""
         raise NotImplementedError

@@ -25,7 +25,11 @@ class Lstm(Backbone):
         self.output.weight = self.table.weight
 
     def embeddings(self) -> nn.Embedding:
-        return self.table
+        table: nn.Embedding = self.table
+        return table
+
+    def output_layer(self) -> nn.Linear:
+        return self.output
 
     def read(self, vectors: Tensor, real: Tensor) -> Read:
         states = self.encoder(self.dropout(vectors.flatten(0, 1)), real.sum(2).flatten())

@@ -1,0 +1,78 @@
+"""What the screen knows of each suspect: the evidence of `candidates.py`, for thousands at once."""
+
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wenmai.text.phrases import BREAK, are_usual, packed
+from wenmai.text.words import counts_of
+
+Array = NDArray[Any]
+
+REACH = 3  # a phrase of four goes this far to each side of a character
+FAINTEST = -5.0  # a rival's logit less the typed token's, below which it is no suspect
+# The start and length of each stretch of seven characters that covers the middle one.
+_STARTS, _LENGTHS = np.array(
+    [(REACH - back, size) for size in (2, 3, 4) for back in range(size)], np.uint64
+).T
+_FILLING = 16 * (4 - _LENGTHS)
+
+
+class Slip(IntEnum):
+    """How a rival might have become the typed character."""
+
+    SAME = 0
+    ACCENT = 1
+    SLIP = 2
+    SHAPE = 3
+    SAME_AND_SHAPE = 4
+    PARTICLE = 5
+    SWAP = 6
+    EXTRA = 7
+    MISSING = 8
+    OTHER = 9
+
+
+class Suspects(NamedTuple):
+    """Possible edits."""
+
+    places: Array  # in `typed`
+    rivals: Array  # tokens
+    slips: Array
+    margins: Array
+    typed: Array  # the tokens of all the rows, end to end
+
+
+def _usage(around: Array) -> Array:
+    """From [suspects, 7] code points: how common each word over the middle is, and whether each phrase is."""
+    fours = packed(np.lib.stride_tricks.sliding_window_view(around, 4, axis=1))
+    words = fours[:, _STARTS] >> _FILLING << _FILLING
+    phrases = are_usual(words[:, 2:] >> _FILLING[2:])
+    return np.hstack([np.log1p(counts_of(words), dtype=np.float32) / 5, phrases], dtype=np.float32)
+
+
+def clues(suspects: Suspects, codes: Array, rarities: Array) -> Array:
+    """[suspects, clues]. `codes` and `rarities` are by token; what is no Chinese character has code BREAK."""
+    places, rivals, slips, margins, typed = suspects
+    text = np.pad(codes[typed], REACH + 1, constant_values=BREAK)
+    doubted, which = np.unique(places, return_inverse=True)
+    near = doubted[:, None] + np.arange(1, 2 * REACH + 2)
+    old = text[near]
+    new = old[which]
+    extra, swap = slips == Slip.EXTRA, slips == Slip.SWAP
+    new[:, REACH] = codes[rivals]
+    new[swap, REACH + 1] = codes[typed[places[swap]]]
+    new[extra, REACH:] = text[near[which[extra], REACH:] + 1]
+    leads = np.full(len(text), FAINTEST, np.float32)
+    np.maximum.at(leads, places + REACH + 1, margins)
+    as_typed = [
+        _usage(old),
+        leads[near[:, 1:-1]] / 4,
+        old == BREAK,
+        old[:, [REACH - 1, REACH + 1]] == old[:, [REACH]],
+        rarities[typed[doubted], None],
+    ]
+    own = [margins[:, None] / 4, slips[:, None] == np.arange(len(Slip)), rarities[rivals, None], _usage(new)]
+    return np.hstack([np.hstack(as_typed, dtype=np.float32)[which], *own], dtype=np.float32)

@@ -1,0 +1,82 @@
+"""A small network that clears most clean windows, so that the large one reads only the rest."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, Field
+
+from wenmai.runtime.batching import prediction_batches, token_feeds
+from wenmai.runtime.folder import ModelFolder
+from wenmai.runtime.graph import Graph
+from wenmai.runtime.tokens import Tokens
+from wenmai.tasks.correct.clues import Array, Suspects, clues
+
+GRAPH, TABLES = "screen", "screen.safetensors"
+
+
+class ScreenSettings(BaseModel):
+    least_suspicion: float = Field(ge=0, le=1)  # of a window that the large network reads
+    threshold_without: float = Field(ge=0, le=1)  # for as few false alarms with no screen
+
+
+def find_suspects(graph: Graph, rows: Sequence[Sequence[int]]) -> tuple[Suspects, Array]:
+    """With them, the row of each."""
+    batches = prediction_batches([len(row) for row in rows])
+    outputs = graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
+    found = [
+        (np.array(batch)[places[:, 0]], places[:, 1], *parts)
+        for batch, (places, *parts) in zip(batches, outputs, strict=True)
+    ]
+    owners, columns, rivals, slips, margins = map(np.concatenate, zip(*found, strict=True))
+    starts, typed = np.cumsum([0, *map(len, rows)]), np.fromiter(chain.from_iterable(rows), np.int64)
+    return Suspects(starts[owners] + columns, rivals, slips, margins, typed), owners
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The graph names suspects, and a judge of one hidden layer weighs their clues."""
+
+    graph: Graph
+    tokens: Tokens
+    tables: Mapping[str, Array]
+    least_suspicion: float
+    usual_threshold: float
+
+    @classmethod
+    def of(
+        cls,
+        folder: ModelFolder,
+        tokens: Tokens,
+        least: float,
+        threshold: float,
+        *,
+        threads: int | None,
+        device: str,
+    ) -> "Screen":
+        graph = folder.graph(GRAPH, threads=threads, device=device)
+        return cls(graph, tokens, safetensors.numpy.load(folder.read(TABLES)), least, threshold)
+
+    def _logits(self, suspects: Suspects) -> Array:
+        tables = self.tables
+        known = clues(suspects, tables["codes"], tables["rarities"])
+        # Not a matrix product: BLAS would wake its threads, and round a row by the size of its batch.
+        hidden = np.einsum("sc,hc->sh", known, tables["hidden.weight"]) + tables["hidden.bias"]
+        logits: Array = (np.maximum(hidden, 0) * tables["verdict.weight"]).sum(1) + tables["verdict.bias"]
+        return logits
+
+    def suspicions(self, texts: Sequence[str]) -> Array:
+        """For each text, the chance that the corrector mends a typo at its likeliest place."""
+        suspects, owners = find_suspects(self.graph, self.tokens.rows(texts))
+        highest = np.full(len(texts), -np.inf, np.float32)
+        if len(owners):
+            np.maximum.at(highest, owners, self._logits(suspects))
+        chances: Array = 0.5 + np.tanh(highest / 2) / 2
+        return chances
+
+    def doubts(self, texts: Sequence[str], threshold: float) -> Array:
+        """Which texts to read. Whoever lowers the threshold wants more typos found, so more are read."""
+        eagerness = threshold / self.usual_threshold if threshold < self.usual_threshold else 1
+        return self.suspicions(texts) >= self.least_suspicion * eagerness**4
