@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from match_speed import PEER
 from numpy.typing import NDArray
+from peers import MINILM
 from sentence_transformers import SentenceTransformer
 
 import wenmai
@@ -40,8 +40,10 @@ def scores(embed: Embed, sets: Path) -> list[float]:
 
 
 def main(folder: Path) -> None:
-    peer = partial(SentenceTransformer(PEER, device="cpu").encode, batch_size=128, normalize_embeddings=True)
-    models = {"similarity": wenmai.load("similarity").embed, PEER: peer}
+    peer = partial(
+        SentenceTransformer(MINILM, device="cpu").encode, batch_size=128, normalize_embeddings=True
+    )
+    models = {"similarity": wenmai.load("similarity").embed, MINILM: peer}
     rows = [[name, *scores(embed, folder / "data" / "match")] for name, embed in models.items()]
     print(table(["Model", "LCQMC Spearman", "STS-B Spearman", "FAQ top-1", "top-5", "MRR"], rows), end="")
 

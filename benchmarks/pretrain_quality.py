@@ -24,11 +24,11 @@ from wenmai.training.pretrain.saving import checkpoint_files
 
 NARROW = {"width": 128, "heads": 4, "window": 128}
 OBJECTIVES: dict[str, dict[str, Any]] = {
-    "mlm": {**NARROW, "layers": 2, "steps": 1500},
-    "sop": {**NARROW, "steps": 2000},
-    "rtd": {**NARROW, "layers": 2, "steps": 1500},
-    "plm": {**NARROW, "layers": 2, "steps": 1500, "window": 64},
-    "causal": {**NARROW, "layers": 2, "steps": 1000},
+    "mlm": {**NARROW, "layers": 2, "steps": 4000},
+    "sop": {**NARROW, "steps": 6000},
+    "rtd": {**NARROW, "layers": 2, "steps": 3000},
+    "plm": {**NARROW, "layers": 2, "steps": 6000, "window": 64},
+    "causal": {**NARROW, "layers": 2, "steps": 2000},
 }
 # The published recipe, with its schedule shortened to a few minutes.
 YIDU_RECIPE = {
@@ -96,18 +96,20 @@ class Runs:
     def xlnet(self) -> None:
         train, dev, test = (self.data / f"match/lcqmc/{part}.txt" for part in ("train", "dev", "test"))
         for base in self.with_and_without("plm"):
-            self.trained(f"lcqmc-{base.name}", "match", [train, dev], test, base=base, arch="cross", epochs=1)
+            for seed in range(3):
+                options = {"base": base, "arch": "cross", "epochs": 3, "seed": seed}
+                self.trained(f"lcqmc-{base.name}-{seed}", "match", [train, dev], test, **options)
 
     def domain(self) -> None:
         records = read_tagged(self.data / "tag/yidu_bio/yidu.train")
         text = saved(self.work / "yidu.txt", [record.text for record in records])
         for base in (
             self.pretrained(
-                "clinical", text, base="encoder-tiny", epochs=2.5, evaluations=3, window=128, dev_tokens=4096
+                "clinical", text, base="encoder-tiny", epochs=12, evaluations=4, window=128, dev_tokens=4096
             ),
             "encoder-tiny",
         ):
-            self.yidu(base, epochs=1.5)
+            self.yidu(base, epochs=3)
 
     def reviews(self) -> Path:
         """A causal model of the reviews that are in neither the valid nor the test file."""

@@ -1,98 +1,152 @@
-"""The corrector beside its peers, on the same sentences, taking turns in one run.
+"""Every task through every interface, on one short input, on many and on long documents, beside its peers.
 
-    pip install ".[train]" pycorrector
-    python benchmarks/speed.py DATA_FOLDER WORK_FOLDER
+    pip install ".[serve,train]" pycorrector fasttext-wheel sentence-transformers
+    python benchmarks/speed.py DATA_FOLDER WORK_FOLDER [MODEL...] [--count 10000] [--rounds 3]
 
-The peers' graphs are built in WORK_FOLDER once, and kept.
+The models that are not bundled are trained in WORK_FOLDER once, where the peers' graphs are kept too.
+The systems take turns, as a machine's speed drifts. A slow peer gets only a few seconds' worth of inputs.
 """
 
-import json
-import re
-import subprocess
-import sys
+import argparse
 import time
+from collections.abc import Callable
 from pathlib import Path
-from random import Random
 from statistics import median
+from typing import Any, NamedTuple
 
-from baseline import REFERENCE, ROUNDS, System, characters_a_second, plain_int8, seconds
-from transformers import BertForMaskedLM
+import peers
+import torch
+import workloads
+from interfaces import characters, interfaces
+from peers import System
 
 import wenmai
-from wenmai.data.pairs import read_pairs
+from wenmai.runtime.graph import available_cores
 
-SENTENCES, LONE_SENTENCES = 500, 60
-COLD = {
-    "Wenmai": "import wenmai; wenmai.correct('今天新情很好')",
-    "B": f"import pycorrector; pycorrector.MacBertCorrector('{REFERENCE}').correct('今天新情很好')",
-}
-PEAK_MEMORY = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"  # Linux only
+PEER_SECONDS = 4
+LONE_CALLS, LONE_COMMANDS = 40, 3
+SHORT_INPUTS_A_DOCUMENT = 250
 
 
-def optimised_int8(work: Path) -> System:
-    """The same weights through Wenmai's exporter and batching, with no decoding."""
-    folder = work / "optimised"
-    model = wenmai.load(folder) if folder.exists() else wenmai.export(REFERENCE, out=folder)
-    return lambda texts: list(model.network.doubts(texts))
+class Contest(NamedTuple):
+    model: Callable[[], str | Path]
+    short: Callable[[Path, int], list[Any]]
+    peers: Callable[[], dict[str, System]]
 
 
-def cold_start(program: str) -> tuple[float, float]:
-    began = time.perf_counter()
-    output = subprocess.run([sys.executable, "-c", program + PEAK_MEMORY], capture_output=True, check=True)
-    return time.perf_counter() - began, int(output.stdout.split()[-1]) / 1024
+def contests(data: Path, work: Path) -> dict[str, Contest]:
+    titles, abstracts = data / "classify/thucnews_titles/train.txt", data / "generate/csl_3k/train.tsv"
 
+    def trained(name: str, task: str, file: Path, **options: Any) -> Path:
+        if not (work / name).exists():
+            wenmai.train(task, file, out=work / name, resume=True, **options)
+        return work / name
 
-def command_line(texts: list[str]) -> float:
-    """Characters a second through `wenmai correct`, start-up included."""
-    text = "\n".join(texts)
-    began = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "wenmai", "correct"], input=text.encode(), capture_output=True, check=True
-    )
-    return len(text) / (time.perf_counter() - began)
-
-
-def main(folder: Path, work: Path) -> None:
-    from pycorrector import MacBertCorrector
-
-    work.mkdir(parents=True, exist_ok=True)
-    macbert = MacBertCorrector(REFERENCE)
-    systems: dict[str, System] = {
-        "Wenmai": wenmai.load("corrector").predict,
-        "A, batches of 8": plain_int8(work, 8, BertForMaskedLM.from_pretrained),
-        "A, batches of 32": plain_int8(work, 32, BertForMaskedLM.from_pretrained),
-        "A, optimised": optimised_int8(work),
+    return {
+        "corrector": Contest(
+            lambda: "corrector",
+            workloads.sentences,
+            lambda: peers.int8_bert(work, "BertForMaskedLM") | peers.macbert(),
+        ),
+        "entities": Contest(
+            lambda: "entities",
+            workloads.sentences,
+            lambda: peers.int8_bert(work, "BertForTokenClassification"),
+        ),
+        "classifier": Contest(
+            lambda: trained("classifier", "classify", titles),
+            workloads.titles,
+            lambda: peers.int8_bert(work, "BertForSequenceClassification"),
+        ),
+        "fasttext": Contest(
+            lambda: trained("fasttext", "classify", titles, arch="fasttext"),
+            workloads.titles,
+            lambda: peers.fasttext_library(work, titles),
+        ),
+        "similarity": Contest(lambda: "similarity", workloads.questions, peers.minilm),
+        "generator": Contest(
+            lambda: trained("generator", "generate", abstracts),
+            workloads.sentences,
+            lambda: peers.transformers_writer(work / "generator", workloads.sentences(data, 100)),
+        ),
     }
-    everything = [pair.source for pair in read_pairs(folder / "data" / "correct" / "cscd-ns.test.tsv")]
-    texts = Random(0).sample(everything, SENTENCES)
-    rates = characters_a_second(systems, texts)
 
-    systems["B"] = macbert.correct_batch
-    safe = [
-        text for text in texts if not re.search("[A-Za-z0-9]", text)
-    ]  # B raises IndexError on some others
-    systems["B"](safe[:4])
-    rates["B"] = sum(map(len, safe)) / seconds(systems["B"], safe)
-    rates["Wenmai, on B's sentences"] = sum(map(len, safe)) / seconds(systems["Wenmai"], safe)
-    rates["Wenmai, command line, whole file"] = command_line(everything)
-    lone = {
-        name: median(seconds(system, [text]) for text in safe[:LONE_SENTENCES])
+
+def seconds(system: System, inputs: list[Any]) -> float:
+    began = time.perf_counter()
+    system(inputs)
+    return time.perf_counter() - began
+
+
+def affordable(system: System, inputs: list[Any]) -> list[Any]:
+    trial = inputs[: len(inputs) // 200 + 1]
+    return inputs[: max(int(len(trial) * PEER_SECONDS / seconds(system, trial)), len(trial))]
+
+
+def rates(
+    ours: dict[str, System], theirs: dict[str, System], inputs: list[Any], rounds: int
+) -> dict[str, float]:
+    """Characters a second."""
+    shares = dict.fromkeys(ours, inputs) | {name: affordable(peer, inputs) for name, peer in theirs.items()}
+    systems = theirs | ours
+    turns = [{name: seconds(systems[name], shares[name]) for name in systems} for _ in range(rounds)]
+    return {
+        name: sum(map(characters, shares[name])) / median(turn[name] for turn in turns) for name in systems
+    }
+
+
+def latencies(systems: dict[str, System], inputs: list[Any]) -> dict[str, float]:
+    """Milliseconds."""
+    return {
+        name: 1000
+        * median(
+            seconds(system, [one]) for one in inputs[: LONE_COMMANDS if name == "command" else LONE_CALLS]
+        )
         for name, system in systems.items()
     }
-    cold = {
-        name: sorted(cold_start(program) for _ in range(ROUNDS))[ROUNDS // 2]
-        for name, program in COLD.items()
+
+
+def row(title: str, figures: dict[str, float], ours: dict[str, System], *, is_time: bool = False) -> str:
+    shown = {
+        name: f"{value:,.3g} ms" if is_time and value < 1000 else f"{value:,.0f}{' ms' * is_time}"
+        for name, value in figures.items()
     }
-    report = {
-        "characters a second": {name: round(rate) for name, rate in rates.items()},
-        "one sentence, ms": {name: round(1000 * taken, 1) for name, taken in lone.items()},
-        "cold start, s and MB": {
-            name: f"{taken:.2f}, {memory:.0f}" for name, (taken, memory) in cold.items()
-        },
-        "B's sentences": len(safe),
-    }
-    print(json.dumps(report, indent=2))
+    others = sorted(figures.keys() - ours.keys(), key=figures.get, reverse=not is_time)
+    lead = (figures["library"] / figures[others[0]]) ** (-1 if is_time else 1)
+    listed = "; ".join(f"{name}: {shown[name]}" for name in others)
+    return f"| {title} | {' | '.join(shown[name] for name in ours)} | {listed} | {lead:.1f}× |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("names", nargs="*", metavar="MODEL", help="default: all")
+    parser.add_argument("--count", type=int, default=10_000, help="of short inputs")
+    parser.add_argument("--rounds", type=int, default=3)
+    given = parser.parse_args()
+    given.work.mkdir(parents=True, exist_ok=True)
+    data = given.data / "data"
+    every, documents = (
+        contests(data, given.work),
+        workloads.documents(data, given.count // SHORT_INPUTS_A_DOCUMENT),
+    )
+    print("| Model and input | Library | Command | HTTP | Peers | Lead |\n|---|--:|--:|--:|---|--:|")
+    for name in given.names or every:
+        model, short, theirs = every[name].model(), every[name].short(data, given.count), every[name].peers()
+        torch.set_num_threads(available_cores())
+        long = (
+            documents
+            if isinstance(short[0], str)
+            else list(zip(documents[::2], documents[1::2], strict=False))
+        )
+        with interfaces(model, given.work) as ours:
+            for system in (ours | theirs).values():
+                system(short[-40:])
+            print(row(f"{name}, one", latencies(ours | theirs, short), ours, is_time=True))
+            for title, inputs in ((f"{len(short):,}", short), ("long", long)):
+                print(row(f"{name}, {title}", rates(ours, theirs, inputs, given.rounds), ours), flush=True)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main()

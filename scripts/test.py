@@ -15,7 +15,7 @@ STEPS = [
     ["ruff", "format", "--check"],
     ["lint-imports"],
     ["mypy"],
-    ["pytest", *sys.argv[1:]],
+    ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]],
 ]
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
+from wenmai.data import splits
 from wenmai.data.pairs import Examples, Pair
 from wenmai.errors import InputError
 from wenmai.runtime.batching import batches_by_length, pad, token_feeds
@@ -61,9 +62,7 @@ def as_dev(examples: Examples) -> list[Pair]:
 def hold_out(examples: Examples, seed: int) -> tuple[Examples, list[Pair]]:
     """Split off a tenth as the dev set. All that share a correct sentence stay on one side."""
     texts = sorted({pair.target for pair in examples.pairs} or set(examples.clean))
-    if len(texts) < 2:
-        raise InputError("Training needs at least two different sentences or lines, or a --dev file.")
-    held = set(Random(seed).sample(texts, min(-(-len(texts) // 10), MOST_DEV)))
+    held = set(splits.hold_out(texts, str, seed=seed, most=MOST_DEV)[1])
 
     def side(dev: bool) -> Examples:
         pairs = [pair for pair in examples.pairs if (pair.target in held) == dev]

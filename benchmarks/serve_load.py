@@ -1,29 +1,25 @@
-"""`wenmai serve` beside the library: throughput, the latency of a lone request, and overload.
+"""`wenmai serve` beside the library: many clients at once, and overload.
 
-python benchmarks/serve_speed.py FOLDER_THAT_HOLDS_DATA [--minutes 10]
+python benchmarks/serve_load.py FOLDER_THAT_HOLDS_DATA [--minutes 10]
 """
 
 import argparse
 import asyncio
 import json
-import subprocess
-import sys
 import time
 from collections import Counter, deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 
 import psutil
 import uvloop
+from interfaces import running_server
 
 import wenmai
 from wenmai.text.files import read_lines
 
 CLIENTS = 32
-LONE_REQUESTS = 300
 MAX_CONNECTIONS = 900  # more than the server queues, and fewer than the usual limit on open files
 TIMEOUT_SECONDS = 60
 
@@ -64,20 +60,6 @@ class Client:
 
         await asyncio.gather(*(one_client() for _ in range(clients)))
         return time.perf_counter() - started
-
-
-@contextmanager
-def running_server(model: str) -> Iterator[tuple[psutil.Process, int]]:
-    command = [Path(sys.executable).with_name("wenmai"), "serve", model, "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        assert server.stderr
-        try:
-            if not (banner := server.stderr.readline()).startswith("Serving"):
-                raise SystemExit(banner)
-            yield psutil.Process(server.pid), int(banner.rpartition(":")[2])
-        finally:
-            server.terminate()
-            print(f"{server.stderr.read()}The server exited with {server.wait()}.")
 
 
 async def overload(client: Client, server: psutil.Process, *, rate: float, minutes: float) -> None:
@@ -122,7 +104,7 @@ async def measure(options: argparse.Namespace) -> None:
         model.predict(inputs)
         return time.perf_counter() - started
 
-    with running_server(options.model) as (server, port):
+    with running_server(options.model) as (process, port):
         client = Client(port, model.name, sentences)
         library_seconds(sentences[:200])
         await client.seconds_for(client.requests[:200], clients=CLIENTS)
@@ -134,16 +116,10 @@ async def measure(options: argparse.Namespace) -> None:
         print(f"{len(sentences):,} sentences, {characters:,} characters; medians of {options.rounds} rounds")
         print(f"library, one batch  {characters / library:8,.0f} characters/s")
         print(f"server, {CLIENTS} clients  {characters / served:8,.0f} characters/s  {library / served:.0%}")
-
-        singles = [
-            (library_seconds([sentence]), await client.seconds_for([request], clients=1))
-            for sentence, request in zip(sentences[:LONE_REQUESTS], client.requests, strict=False)
-        ]
-        alone, lone = map(median, zip(*singles, strict=True))
-        print(f"library, one sentence  {alone * 1000:5.2f} ms")
-        print(f"server, lone request   {lone * 1000:5.2f} ms  {(lone - alone) * 1000:+.2f} ms")
         if options.minutes:
-            await overload(client, server, rate=2 * len(sentences) / served, minutes=options.minutes)
+            await overload(
+                client, psutil.Process(process), rate=2 * len(sentences) / served, minutes=options.minutes
+            )
 
 
 if __name__ == "__main__":
