@@ -30,15 +30,18 @@ def correct(
     text: str,
     *,
     threshold: float | None = None,
+    thorough: bool = False,
     protect: Iterable[str] | Path = (),
     replace: Mapping[str, str] | Path | None = None,
 ) -> Correction:
     """Correct one text of any length with the bundled model.
 
     An edit needs a score of `threshold`. Words in `protect` never change, and those in `replace` always do.
-    A `Path` in the place of either is read as a word-list file.
+    A `Path` in the place of either is read as a word-list file. `thorough` is slower, and finds more.
     """
-    corrector = bundled_corrector().with_options(threshold=threshold, protect=protect, replace=replace)
+    corrector = bundled_corrector().with_options(
+        threshold=threshold, thorough=thorough, protect=protect, replace=replace
+    )
     return corrector.predict([text])[0]
 
 

@@ -116,7 +116,7 @@ def test_unusable_label_words_are_refused(checkpoint, words, fault):
 def test_pretrained_vectors_start_the_table_and_an_unknown_word_is_read_in_parts(checkpoint, tmp_path):
     (file := tmp_path / "vectors.txt").write_text("3 2\n图书馆 1 0\n书店 1 0 \n医生 0 1\n", "gbk")
     student = student_for(COURSE, options_with(arch="textcnn", base=checkpoint, by="word", vectors=file))
-    ids, table = student.reader.tokens.ids, student.network.summary.encoder.below.table.weight
+    ids, table = student.reader.tokens.ids, student.network.summary.below.table.weight
     assert table[ids["图书馆"]].tolist() == table[ids["书店"]].tolist() != table[ids["医生"]].tolist()
     assert student.reader.rows(["去书店", "好书"]) == [[[ids["去"], ids["书店"]]], [[ids["好"], ids["书"]]]]
 

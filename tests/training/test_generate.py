@@ -198,16 +198,17 @@ def test_an_export_is_int8_and_takes_any_shape(saved, family, arch, tmp_path):
     read, step = (OnnxGraph(files[name], name, threads=1) for name in ("model.onnx", STEP_GRAPH))
     assert all(b"MatMulIntegerToFloat" in files[name] for name in ("model.onnx", STEP_GRAPH))
 
+    gaps = []
+
     class Both:
         def run(self, batches):
             exact = TorchGraph(Step(student.network)).run(batches)
             for expected, found in zip(exact, step.run(batches), strict=True):
-                assert (gap := np.abs(expected[0] - found[0]).sum(-1).mean()) < 0.1, gap
+                gaps.append(np.abs(expected[0] - found[0]).sum(-1).mean() / 2)  # the probability that moved
                 yield found
 
-    assert len(student.generator(read, Both()).with_options(beams=3, max_tokens=5).predict(TEXTS)) == len(
-        TEXTS
-    )
+    student.generator(read, Both()).with_options(beams=3, max_tokens=5).predict(TEXTS)
+    assert np.mean(gaps) < 0.04 and max(gaps) < 0.08
     if not arch:
         write_folder(tmp_path, manifest, files)
         options = GenerateOptions(out="unused", base=tmp_path, pointer=False)

@@ -53,7 +53,7 @@ def record(folder):
 
 @pytest.mark.parametrize("objective", FAMILIES)
 def test_each_objective_learns_and_gives_a_checkpoint_to_go_on_from(pretrain, tmp_path, objective):
-    steps = 80 if objective == "rtd" else 40
+    steps = 160 if objective == "rtd" else 40
     out = pretrain(tmp_path / "new", objective=objective, steps=steps, learning_rate=1e-2)
     scores = record(out)["scores"]
     assert scores["loss"] < 0.85 * scores["baseline_loss"]

@@ -9,7 +9,7 @@ from wenmai.data.tagged import Span, Tagged
 from wenmai.runtime.folder import open_folder
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.tag.spans import LEAST, SpanDecoder, output_width
-from wenmai.training.loop import _parameter_groups
+from wenmai.training.learner import _parameter_groups
 from wenmai.training.tag.crf import LogPartition
 from wenmai.training.tag.heads import Crf, Spans
 from wenmai.training.tag.lessons import Course, fine_grained
@@ -34,7 +34,7 @@ def test_the_partition_and_its_gradients_equal_a_sum_over_all_paths():
 
 def test_the_crf_has_its_own_rate():
     head = Crf(4, 2, rate_factor=70)
-    [group] = [group for group in _parameter_groups(head) if group["factor"] == 70]
+    [group] = [group for group in _parameter_groups(head, 0.01) if group["factor"] == 70]
     assert group["params"] == [head.transitions.scores]
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, TextIO
 import typer
 
 from wenmai.cli import options
+from wenmai.cli.adjustments import Correcting, with_groups
 from wenmai.errors import InputError
 from wenmai.text.files import STDIN
 from wenmai.text.terminal import printable, without_controls
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from wenmai.workflows.check.settings import Project
 
 
+@with_groups
 def check(
     paths: Annotated[
         list[str] | None,
@@ -48,11 +50,8 @@ def check(
         bool, typer.Option("--force-exclude", help="Apply `exclude` to the files named here too.")
     ] = False,
     model: Annotated[str | None, typer.Option(help=f"{options.MODEL_HELP} Default: the project's.")] = None,
-    threshold: options.Threshold = None,
-    protect: options.Protect = None,
-    protect_file: options.ProtectFile = None,
-    replace: options.Replace = None,
-    replace_file: options.ReplaceFile = None,
+    *,
+    correcting: Correcting,
     threads: options.Threads = None,
 ) -> None:
     """Find typos in text, Markdown, HTML, Word, subtitle, CSV and Excel files.
@@ -74,22 +73,24 @@ def check(
     if interactive and STDIN in paths:
         raise InputError("--interactive reads your answers from standard input. Give it files.")
     out = sys.stderr if diff or (STDIN in paths and (fix or comments)) else sys.stdout
-    protected = options.protected_words(protect, protect_file)
-    replacements = options.replacements(replace, replace_file)
+    overrides = correcting.keywords()
     outcome, review, load_once = reports.Outcome(), Review(_ask), cache(load_for)
 
     @cache
     def corrector_for(project: "Project") -> "Corrector":
         own: Corrector = load_once("correct", model or project.model, threads=threads).with_options(
-            threshold=project.settings.threshold, protect=project.protected(), replace=project.replacements()
+            threshold=project.settings.threshold,
+            thorough=project.settings.thorough or correcting.thorough,
+            protect=project.protected(),
+            replace=project.replacements(),
         )
-        return own.with_options(threshold=threshold, protect=protected, replace=replacements)
+        return own.with_options(**overrides)
 
     def on_error(name: str, error: InputError) -> None:
         outcome.errors.append((name, str(error)))
         print(f"wenmai: {printable(str(error))}", file=sys.stderr)
 
-    word_lists = [*(protect_file or ()), *(replace_file or ())]
+    word_lists = [*(correcting.protect_file or ()), *(correcting.replace_file or ())]
     sources = find_sources(
         paths,
         Projects(config),

@@ -8,10 +8,13 @@ from typing import Annotated
 import typer
 
 from wenmai.cli import options
+from wenmai.cli.adjustments import Correcting, with_groups
 from wenmai.cli.streams import json_line, read_with_progress
+from wenmai.tasks import load_for
 from wenmai.text.files import STDIN, whole_lines
 
 
+@with_groups
 def correct(
     texts: Annotated[
         list[str] | None,
@@ -21,17 +24,12 @@ def correct(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print each text or line with its edits.")] = False,
     model: options.ModelOption = "corrector",
-    threshold: options.Threshold = None,
-    protect: options.Protect = None,
-    protect_file: options.ProtectFile = None,
-    replace: options.Replace = None,
-    replace_file: options.ReplaceFile = None,
+    *,
+    correcting: Correcting,
     threads: options.Threads = None,
 ) -> None:
     """Print the text with its spelling corrected."""
-    corrector = options.open_model(
-        model, threads, threshold, protect, protect_file, replace, replace_file, task="correct"
-    )
+    corrector = load_for("correct", model, threads=threads).with_options(**correcting.keywords())
     for lines in [[(text, "\n") for text in texts]] if texts else _arriving_lines():
         for (source, ending), result in zip(lines, corrector.stream(text for text, _ in lines), strict=True):
             sys.stdout.write(

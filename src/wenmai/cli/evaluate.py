@@ -9,13 +9,16 @@ from typing import Annotated
 import typer
 
 from wenmai.cli import options
+from wenmai.cli.adjustments import Correcting, Generating, adjusted, model_settings, with_groups
 from wenmai.cli.streams import json_line
 from wenmai.data.columns import Columns
 from wenmai.errors import InputError
+from wenmai.tasks import load
 from wenmai.text.cells import inert
 from wenmai.workflows.evaluation import evaluate_file
 
 
+@with_groups
 def evaluate(
     model: options.ModelArgument,
     file: Annotated[str, typer.Argument(help="A labelled file, in any form that training reads.")],
@@ -30,39 +33,16 @@ def evaluate(
     ] = None,
     text: options.TextColumns = None,
     label: options.LabelColumn = None,
-    threshold: options.Threshold = None,
-    protect: options.Protect = None,
-    protect_file: options.ProtectFile = None,
-    replace: options.Replace = None,
-    replace_file: options.ReplaceFile = None,
-    beams: options.Beams = None,
-    length_penalty: options.LengthPenalty = None,
-    temperature: options.Temperature = None,
-    top_k: options.TopK = None,
-    top_p: options.TopP = None,
-    seed: options.Seed = None,
-    max_tokens: options.MaxTokens = None,
+    *,
+    correcting: Correcting,
+    generating: Generating,
     threads: options.Threads = None,
 ) -> None:
     """Score a model on a labelled file."""
     if as_json and as_csv:
         raise InputError("Give --json or --csv, not both.")
-    opened = options.open_model(
-        model,
-        threads,
-        threshold,
-        protect,
-        protect_file,
-        replace,
-        replace_file,
-        beams=beams,
-        length_penalty=length_penalty,
-        temperature=temperature,
-        top_k=top_k,
-        top_p=top_p,
-        seed=seed,
-        max_tokens=max_tokens,
-    )
+    opened = load(model, threads=threads)
+    opened = adjusted(opened, model_settings(opened, correcting, generating))
     scores = evaluate_file(opened, file, Columns.given(text, label), errors=errors, corpus=corpus)
     if as_csv:
         rows = ([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in scores.rows())

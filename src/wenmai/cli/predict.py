@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperCommand
 
 from wenmai.cli import options
+from wenmai.cli.adjustments import Correcting, Generating, adjusted, model_settings, with_groups
 from wenmai.cli.streams import json_line, reading_progress
 from wenmai.text.files import replacing
 from wenmai.text.terminal import printable
@@ -34,6 +35,7 @@ class Command(TyperCommand):
         return super().parse_args(ctx, filled)
 
 
+@with_groups
 def predict(
     model: options.ModelArgument,
     file: Annotated[
@@ -60,18 +62,9 @@ def predict(
     resume: Annotated[
         bool, typer.Option("--resume", help="Keep the files already in an --out folder.")
     ] = False,
-    threshold: options.Threshold = None,
-    protect: options.Protect = None,
-    protect_file: options.ProtectFile = None,
-    replace: options.Replace = None,
-    replace_file: options.ReplaceFile = None,
-    beams: options.Beams = None,
-    length_penalty: options.LengthPenalty = None,
-    temperature: options.Temperature = None,
-    top_k: options.TopK = None,
-    top_p: options.TopP = None,
-    seed: options.Seed = None,
-    max_tokens: options.MaxTokens = None,
+    *,
+    correcting: Correcting,
+    generating: Generating,
     threads: options.Threads = None,
     device: Annotated[str, typer.Option(metavar="cpu|cuda", help="cuda needs onnxruntime-gpu.")] = "cpu",
     ray: Annotated[
@@ -90,22 +83,8 @@ def predict(
         note = f"{file}: left out {len(left_out):,} of its files, of other kinds, such as {left_out[0].name}."
         print(printable(note), file=sys.stderr)
     opened = load(model, threads=1) if ray else load(model, threads=threads, device=device)
-    settings = options.model_settings(
-        opened,
-        threshold,
-        protect,
-        protect_file,
-        replace,
-        replace_file,
-        beams=beams,
-        length_penalty=length_penalty,
-        temperature=temperature,
-        top_k=top_k,
-        top_p=top_p,
-        seed=seed,
-        max_tokens=max_tokens,
-    )
-    opened, stdout = options.adjusted(opened, settings), sys.stdout
+    settings = model_settings(opened, correcting, generating)
+    opened, stdout = adjusted(opened, settings), sys.stdout
     with ExitStack() as stack:
         advance = stack.enter_context(reading_progress([job.source for job in jobs], prints=not out))
         if ray:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wenmai.cli import options, search
+from wenmai.cli.adjustments import Correcting, given_in, with_groups
 from wenmai.cli.streams import track
 from wenmai.errors import InputError, needs_extra
 
@@ -34,6 +35,7 @@ def _tables(
     return [ServedTable(file, open_index) for file in dict.fromkeys(files)]
 
 
+@with_groups
 def serve(
     models: Annotated[
         list[str] | None,
@@ -60,11 +62,8 @@ def serve(
     rerank: search.Rerank = None,
     no_cache: search.NoCache = False,
     threads: options.Threads = None,
-    threshold: options.Threshold = None,
-    protect: options.Protect = None,
-    protect_file: options.ProtectFile = None,
-    replace: options.Replace = None,
-    replace_file: options.ReplaceFile = None,
+    *,
+    correcting: Correcting,
 ) -> None:
     """Serve models over HTTP: a JSON API, search, the LanguageTool and OpenAI protocols, and a web page."""
     with needs_extra("serve"):
@@ -75,14 +74,10 @@ def serve(
     if not table and (text or rerank or no_cache):
         raise InputError("--text, --rerank and --no-cache are for search. Name a table with --table.")
     opened = [load(name, threads=threads) for name in dict.fromkeys(models or bundled_models())]
-    if threshold is not None or protect or protect_file or replace or replace_file:
+    if given := given_in(correcting):
         if all(model.task != "correct" for model in opened):
-            raise InputError("--threshold, --protect and --replace are for correctors. Serve one.")
-        rules = {
-            "threshold": threshold,
-            "protect": options.protected_words(protect, protect_file),
-            "replace": options.replacements(replace, replace_file),
-        }
+            raise InputError(f"{options.flag_of(next(iter(given)))} is for correctors. Serve one.")
+        rules = correcting.keywords()
         opened = [model.with_options(**rules) if model.task == "correct" else model for model in opened]
     server.serve(
         opened,

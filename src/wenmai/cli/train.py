@@ -1,7 +1,7 @@
 """`wenmai train`, `pretrain`, `distill` and `export`. Each job's command is made from its options class."""
 
 from collections.abc import Collection
-from inspect import Parameter, Signature
+from inspect import Parameter
 from itertools import starmap
 from pathlib import Path
 from types import NoneType, UnionType
@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 import wenmai
+from wenmai.cli.options import flag_of, with_parameters
 from wenmai.tasks import MODELS
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def _parameter(name: str, field: "FieldInfo") -> Parameter:
     kind: Any = field.annotation
     if get_origin(kind) in (Union, UnionType):
         kind = next(each for each in get_args(kind) if each is not NoneType)
-    flag, metavar = "--" + name.replace("_", "-"), None
+    flag, metavar = flag_of(name), None
     if get_origin(kind) is Literal:
         kind, metavar = str, "|".join(get_args(kind))
     elif get_origin(kind) in (list, tuple):
@@ -49,11 +50,9 @@ def _command(job: str) -> Any:
     fields = dict(options.model_fields)
     leading = [_argument("teacher", str, fields.pop("teacher").description)] if job == "distill" else []
     parameters = [*leading, _argument("files", list[Path]), *starmap(_parameter, fields.items())]
-    train.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
-    train.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     train.__doc__ = options.__doc__
     single = typer.Typer(add_completion=False, rich_markup_mode=None)
-    single.command(job)(train)
+    single.command(job)(with_parameters(train, parameters))
     return typer.main.get_command(single)
 
 

@@ -30,5 +30,5 @@ def prepare_machine(device: str, threads: int | None) -> str:
 def has_bf16(device: str) -> bool:
     """Whether the hardware computes in it: emulated, it is slower than fp32."""
     if device == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return bool(torch.cpu._is_avx512_bf16_supported())

@@ -73,6 +73,7 @@ def rarity(character: str) -> float:
     return log(30_000 / (characters()[character].frequency + 30), 100)
 
 
+@lru_cache(1 << 14)
 def _likeness(old: str, new: str) -> tuple[Kind, Evidence]:
     if old in PARTICLES and new in PARTICLES:
         return "sound", {"particle": 1}

@@ -6,6 +6,7 @@ from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
+import safetensors.numpy
 from pydantic import BaseModel, Field
 
 from wenmai.data.columns import Columns
@@ -20,7 +21,7 @@ from wenmai.tasks.correct.doubts import Network
 from wenmai.tasks.correct.metrics import Scores, score
 from wenmai.tasks.correct.results import Correction, Edit, apply_edits
 from wenmai.tasks.correct.rules import Locks, Rules
-from wenmai.tasks.correct.screen import Screen, ScreenSettings
+from wenmai.tasks.correct.screen import GRAPH, TABLES, Screen, ScreenSettings
 from wenmai.text.characters import HAN
 from wenmai.text.files import StrPath
 from wenmai.text.script import to_simplified, to_traditional, traditional_lead
@@ -89,8 +90,10 @@ class Corrector(Model[str, Correction]):
     def of(cls, folder: ModelFolder, *, threads: int | None, device: str) -> "Corrector":
         settings, tokens, screen = folder.settings(Settings), Tokens.of(folder), None
         if settings.screen:
-            least = settings.screen.least_suspicion
-            screen = Screen.of(folder, tokens, least, settings.threshold, threads=threads, device=device)
+            graph, tables = folder.graph(GRAPH, threads=threads, device=device), folder.read(TABLES)
+            screen = Screen(
+                graph, tokens, safetensors.numpy.load(tables), settings.threshold, **dict(settings.screen)
+            )
         network = Network(folder.graph(threads=threads, device=device), tokens)
         return cls(folder.name, network, settings.threshold, screen=screen)
 
@@ -98,16 +101,21 @@ class Corrector(Model[str, Correction]):
         self,
         *,
         threshold: float | None = None,
+        thorough: bool = False,
         protect: Iterable[str] | Path = (),
         replace: Mapping[str, str] | Path | None = None,
     ) -> "Corrector":
-        """A corrector on the same network, with this threshold, and these word lists added to its own."""
+        """A corrector on the same network, with this threshold, and these word lists added to its own.
+
+        A `thorough` one has no screen: the large network reads everything.
+        """
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold must be from 0 to 1, not {threshold}.")
-        threshold = self.threshold if threshold is None else threshold
-        return Corrector(
-            self.name, self.network, threshold, self.rules.extended(protect, replace), self.screen
-        )
+        usual, screen = self.threshold, self.screen
+        if thorough and screen:
+            usual, screen = screen.threshold_without if usual == screen.usual_threshold else usual, None
+        threshold = usual if threshold is None else threshold
+        return Corrector(self.name, self.network, threshold, self.rules.extended(protect, replace), screen)
 
     def read_examples(self, file: StrPath, columns: Columns) -> list[Pair]:
         if columns != Columns():

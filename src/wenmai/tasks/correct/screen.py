@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
-import safetensors.numpy
 from pydantic import BaseModel, Field
 
 from wenmai.runtime.batching import prediction_batches, token_feeds
-from wenmai.runtime.folder import ModelFolder
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.correct.clues import Array, Suspects, clues
@@ -42,22 +40,9 @@ class Screen:
     graph: Graph
     tokens: Tokens
     tables: Mapping[str, Array]
-    least_suspicion: float
     usual_threshold: float
-
-    @classmethod
-    def of(
-        cls,
-        folder: ModelFolder,
-        tokens: Tokens,
-        least: float,
-        threshold: float,
-        *,
-        threads: int | None,
-        device: str,
-    ) -> "Screen":
-        graph = folder.graph(GRAPH, threads=threads, device=device)
-        return cls(graph, tokens, safetensors.numpy.load(folder.read(TABLES)), least, threshold)
+    least_suspicion: float
+    threshold_without: float
 
     def _logits(self, suspects: Suspects) -> Array:
         tables = self.tables

@@ -31,6 +31,7 @@ class Settings(BaseModel):
 
     model: PathName = "corrector"
     threshold: float | None = Field(default=None, ge=0, le=1)
+    thorough: bool = False
     protect: list[str] = []
     protect_files: list[PathName] = []
     replace: dict[str, str] = {}
