@@ -22,4 +22,6 @@ wenmai train correct "$work"/{clean.txt,wang.tsv,homophones.tsv} "$work"/{native
 
 python "$recipes/evidence.py" "$work/corrector" "$work"
 python "$recipes/threshold.py" "$work/corrector" "$work"
+python "$recipes/screen.py" "$work/corrector" "$work"
+python "$recipes/threshold.py" "$work/corrector" "$work"
 python "$recipes/bundle.py" "$work/corrector" corrector

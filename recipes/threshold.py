@@ -23,7 +23,8 @@ def main(path: Path, folder: Path) -> None:
         model, read_lines(folder / "proofread-check.txt"), most_changed=MOST_CHANGED
     )
     manifest.settings["threshold"] = threshold
-    manifest.scores = asdict(wenmai.evaluate(model.with_options(threshold=threshold), folder / "dev.tsv"))
+    (path / MANIFEST).write_text(manifest.model_dump_json(), "utf-8")
+    manifest.scores = asdict(wenmai.evaluate(path, folder / "dev.tsv"))
     (path / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", "utf-8")
     print(f"Threshold {threshold}: dev F1 {manifest.scores['f1']}")
 

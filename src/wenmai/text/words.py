@@ -46,6 +46,18 @@ def _keys() -> NDArray[np.uint64]:
     return packed(dictionary()[0].view(np.uint32).reshape(-1, LONGEST_WORD))
 
 
+@cache
+def _running_counts() -> NDArray[np.int64]:
+    return np.append(0, dictionary()[1].cumsum(dtype=np.int64))
+
+
+def completions_of(keys: NDArray[np.uint64], length: int) -> NDArray[np.int64]:
+    """The summed count of the longer words that start with each key's first `length` characters."""
+    first, last = (_keys().searchsorted(keys + np.uint64(n)) for n in (1, 1 << 16 * (LONGEST_WORD - length)))
+    counts: NDArray[np.int64] = _running_counts()[last] - _running_counts()[first]
+    return counts
+
+
 def counts_of(keys: NDArray[np.uint64]) -> NDArray[np.int32]:
     """`word_counts` for many candidates at once, as phrases of four with zeros at the end."""
     places = _keys().searchsorted(keys) % len(_keys())

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wenmai.text.phrases import BREAK, are_usual, packed
-from wenmai.text.words import counts_of
+from wenmai.text.words import completions_of, counts_of
 
 Array = NDArray[Any]
 
 REACH = 3  # a phrase of four goes this far to each side of a character
-FAINTEST = -5.0  # a rival's logit less the typed token's, below which it is no suspect
+FAINTEST = -7.0  # a rival's logit less the typed token's, below which it is no suspect
 # The start and length of each stretch of seven characters that covers the middle one.
 _STARTS, _LENGTHS = np.array(
     [(REACH - back, size) for size in (2, 3, 4) for back in range(size)], np.uint64
@@ -53,6 +53,15 @@ def _usage(around: Array) -> Array:
     return np.hstack([np.log1p(counts_of(words), dtype=np.float32) / 5, phrases], dtype=np.float32)
 
 
+def _unfinished(before: Array) -> Array:
+    """From [suspects, 3] code points: how commonly the last two, and all three, are a word or start one."""
+    counts = []
+    for length in (2, 3):
+        keys = packed(before[:, -length:]) << np.uint64(16 * (4 - length))
+        counts += [counts_of(keys), completions_of(keys, length)]
+    return np.log1p(np.stack(counts, 1), dtype=np.float32) / 5
+
+
 def clues(suspects: Suspects, codes: Array, rarities: Array) -> Array:
     """[suspects, clues]. `codes` and `rarities` are by token; what is no Chinese character has code BREAK."""
     places, rivals, slips, margins, typed = suspects
@@ -69,6 +78,7 @@ def clues(suspects: Suspects, codes: Array, rarities: Array) -> Array:
     np.maximum.at(leads, places + REACH + 1, margins)
     as_typed = [
         _usage(old),
+        _unfinished(old[:, :REACH]),
         leads[near[:, 1:-1]] / 4,
         old == BREAK,
         old[:, [REACH - 1, REACH + 1]] == old[:, [REACH]],

@@ -13,6 +13,7 @@ from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.correct.clues import Array, Suspects, clues
 
 GRAPH, TABLES = "screen", "screen.safetensors"
+_USUAL_TOKENS = 50  # in a window
 
 
 class ScreenSettings(BaseModel):
@@ -53,13 +54,14 @@ class Screen:
         return logits
 
     def suspicions(self, texts: Sequence[str]) -> Array:
-        """For each text, the chance that the corrector mends a typo at its likeliest place."""
-        suspects, owners = find_suspects(self.graph, self.tokens.rows(texts))
+        """The chance that the corrector mends each text's likeliest typo, for the cost of reading it."""
+        rows = self.tokens.rows(texts)
+        suspects, owners = find_suspects(self.graph, rows)
         highest = np.full(len(texts), -np.inf, np.float32)
         if len(owners):
             np.maximum.at(highest, owners, self._logits(suspects))
         chances: Array = 0.5 + np.tanh(highest / 2) / 2
-        return chances
+        return chances * _USUAL_TOKENS / np.array([len(row) for row in rows])
 
     def doubts(self, texts: Sequence[str], threshold: float) -> Array:
         """Which texts to read. Whoever lowers the threshold wants more typos found, so more are read."""

@@ -22,18 +22,18 @@ class Doubter(nn.Module):
         self.common = nn.Linear(weight.shape[1], len(network.shortlist), device=weight.device)
         self.common.load_state_dict({"weight": weight[network.shortlist], "bias": bias[network.shortlist]})
 
-    def doubted(self, ids: Tensor, lengths: Tensor, sure_lead: float) -> tuple[Tensor, Tensor]:
-        """The row and column of each place where the typed token's lead is less, and all the logits there."""
+    def doubted(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+        """The row and column of each place where the typed token has a rival, and all the logits there."""
         network, real = self.network, real_places(ids, lengths)
         states, _ = network.encode(ids, real)  # [batch, length, width]
         output_rows = self.untied_rows or network.base.bert.embeddings.word_embeddings
         own = (states * output_rows(ids)).sum(-1) + network.output.bias[ids]
-        places = (real & (network.lead(own, self.common(states), ids) < sure_lead)).nonzero()
+        places = (real & (network.lead(own, self.common(states), ids) < SURE_LEAD)).nonzero()
         return places, network.output(states[places[:, 0], places[:, 1]]).float()
 
     def forward(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """For each doubted place: its row and column, its token's probability, the best tokens and theirs."""
-        places, logits = self.doubted(ids, lengths, SURE_LEAD)
+        places, logits = self.doubted(ids, lengths)
         rows, columns, probabilities = places[:, 0], places[:, 1], logits.softmax(-1)  # [doubted, vocabulary]
         kept = probabilities.gather(1, ids[rows, columns][:, None])[:, 0]
         unsure = (kept < _SURE_PROBABILITY).nonzero()[:, 0]

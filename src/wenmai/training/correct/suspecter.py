@@ -17,7 +17,7 @@ from wenmai.text.typos import PARTICLES
 from wenmai.training.correct.doubter import Doubter
 from wenmai.training.correct.networks import Mlm
 
-_RIVALS, _SURE_LEAD = 128, 5
+_RIVALS = 128
 _PRIORS = {
     Slip.PARTICLE: 9,
     Slip.SAME_AND_SHAPE: 6,
@@ -78,13 +78,15 @@ class Suspecter(Doubter):
 
     def forward(self, ids: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """For each suspect: its row and column, its rival, their kind of slip and its margin."""
-        places, logits = self.doubted(ids, lengths, _SURE_LEAD)  # [doubted, 2], [doubted, vocabulary]
+        places, logits = self.doubted(ids, lengths)  # [doubted, 2], [doubted, vocabulary]
         torch._check(places.shape[0] < 1 << 30)  # or the tracer's bound on the suspects overflows
         rows, columns = places[:, 0], places[:, 1]
         typed, following = ids[rows, columns], torch.cat([ids[:, 1:], ids[:, :1]], 1)[rows, columns]
-        others = torch.stack([following, logits.argmax(1)], 1)
-        rivals = torch.cat([self.rivals.index_select(0, typed).long(), others], 1)
-        margins = logits.gather(1, rivals) - logits.gather(1, typed[:, None])
+        own = logits.gather(1, typed[:, None])
+        beaten = (logits.amax(1) > own[:, 0]).nonzero()[:, 0]  # argmax is not vectorised, so only there
+        best = typed.scatter(0, beaten, logits.index_select(0, beaten).argmax(1))
+        rivals = torch.cat([self.rivals.index_select(0, typed).long(), torch.stack([following, best], 1)], 1)
+        margins = logits.gather(1, rivals) - own
         at, choice = ((margins > FAINTEST) & (rivals != typed[:, None])).nonzero().unbind(1)
         return places[at], rivals[at, choice], self.slips[typed[at], choice], margins[at, choice]
 

@@ -1,0 +1,94 @@
+from dataclasses import replace
+from math import log1p
+from random import Random
+
+import numpy as np
+import pytest
+
+import wenmai
+from wenmai.tasks.correct.clues import REACH, _unfinished, _usage
+from wenmai.tasks.correct.doubts import Network
+from wenmai.text.phrases import usual_share
+from wenmai.text.words import dictionary, word_counts
+
+CLEAN = [
+    "我们已经到了北京。",
+    "今天天气很好，我们一起去公园散步。",
+    "请在三个工作日内提交申请材料。",
+    "谢谢你的帮助。",
+]
+TYPED = "我们以经到了北京。"
+
+
+@pytest.fixture
+def read(monkeypatch):
+    """The texts that the large network is given."""
+    texts, doubts = [], Network.doubts
+    monkeypatch.setattr(Network, "doubts", lambda self, own: texts.extend(own) or doubts(self, own))
+    return texts
+
+
+def test_the_large_network_reads_only_what_the_screen_doubts(corrector, read):
+    assert [result.text for result in corrector.predict([*CLEAN, TYPED])] == [*CLEAN, CLEAN[0]]
+    assert read == [TYPED]
+
+
+@pytest.mark.parametrize("options", [{"thorough": True}, {"threshold": 0}])
+def test_whoever_asks_for_more_has_everything_read(corrector, read, options):
+    corrector.with_options(**options).predict(CLEAN)
+    assert read[: len(CLEAN)] == CLEAN
+
+
+def test_a_thorough_corrector_has_its_own_threshold_unless_one_is_given(corrector):
+    assert corrector.with_options(thorough=True).threshold == corrector.screen.threshold_without
+    assert corrector.with_options(thorough=True, threshold=0.9).threshold == 0.9
+    assert corrector.with_options(threshold=0.9).with_options(thorough=True).threshold == 0.9
+    assert corrector.with_options(thorough=True).with_options(protect=["北京"]).screen is None
+
+
+def test_the_command_can_be_thorough(command):
+    assert command("correct", "--thorough", TYPED).stdout.decode().strip() == CLEAN[0]
+    refused = command("predict", "entities", "-", "--thorough")
+    assert refused.returncode == 2 and b"--thorough is for correctors" in refused.stderr
+
+
+def test_replacements_are_made_in_text_that_the_screen_clears(corrector):
+    clears_all = replace(corrector, screen=replace(corrector.screen, least_suspicion=np.inf))
+    [result] = clears_all.with_options(replace={"北京": "上海"}).predict([TYPED])
+    assert result.text == "我们以经到了上海。"
+
+
+def test_a_suspicion_does_not_depend_on_the_neighbouring_texts(corrector):
+    texts = [*CLEAN, TYPED, "好", "a", "经", "𠮷\ud800以"]
+    alone = [corrector.screen.suspicions([text])[0] for text in texts]
+    assert corrector.screen.suspicions(texts).tolist() == pytest.approx(alone, abs=0.02)
+
+
+def test_the_clues_of_usage_are_the_decoders():
+    random, prose = Random(0), "".join(CLEAN).replace("，", "").replace("。", "")
+    for start in random.sample(range(len(prose) - 7), 20):
+        text = prose[start : start + 7]
+        [found] = _usage(np.array([list(map(ord, text))], np.uint16))
+        words = [text[REACH - back :][:size] for size in (2, 3, 4) for back in range(size)]
+        assert found[:9].tolist() == pytest.approx([log1p(count) / 5 for count in word_counts(words)])
+        shares = [usual_share(text, REACH, REACH + 1, length) for length in (3, 4)]
+        assert [found[9:12].mean(), found[12:].mean()] == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("text", ["图书馆", "的图书", "计算机", "一帆风", "龘龘龘"])
+def test_the_clues_of_an_unfinished_word_are_the_dictionarys(text):
+    words, counts = dictionary()
+    expected = [
+        count
+        for start in (text[1:], text)
+        for count in (
+            counts[words == start].sum(),
+            counts[np.char.startswith(words, start) & (words != start)].sum(),
+        )
+    ]
+    [found] = _unfinished(np.array([list(map(ord, text))], np.uint16))
+    assert found.tolist() == pytest.approx([log1p(count) / 5 for count in expected])
+
+
+def test_the_function_can_be_thorough(read):
+    assert wenmai.correct(CLEAN[3], thorough=True).text == CLEAN[3] and read == [CLEAN[3]]
