@@ -119,12 +119,13 @@ class Runs:
         text = saved(
             self.work / "reviews.txt", [x for x in lines_of(options["unlabeled"]) if x.strip() not in held]
         )
-        short = {"steps": 600, "batch_tokens": 1024, "window": 128, "evaluations": 4, "dev_tokens": 4096}
-        return self.pretrained("reviews", text, objective="causal", base="encoder-tiny", **short)
+        options = {"epochs": 4, "learning_rate": 8e-4, "window": 128, "evaluations": 5, "dev_tokens": 8192}
+        return self.pretrained("reviews", text, objective="causal", base="encoder-tiny", **options)
 
     def ptuning(self) -> None:
         [(few, test, options)] = sentiment(self.data / "classify", self.work)["sentiment-ptuning"]
-        self.trained("ptuning", "classify", few, test, **options | {"base": self.reviews()})
+        own = {"base": self.reviews(), "learning_rate": 2e-2, "epochs": 15, "evaluations": 8}
+        self.trained("ptuning", "classify", few, test, **options | own)
 
     def large(self) -> None:
         one = {"batch_tokens": 512, "batches_per_step": 1, "steps": 2, "evaluations": 1, "dev_tokens": 256}

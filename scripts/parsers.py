@@ -97,6 +97,8 @@ def check_document(name: str, pack: Callable[[str], bytes], text: str) -> None:
         # A fix can lengthen an address, or complete a directive, which hides text and changes none.
         hides = any(mark in text for mark in ("//", "www", "@")) and HIDDEN in "".join(found)
         hides = hides or ("wenmai" in text and any(edit.new.isascii() for own in edits for edit in own))
+        if isinstance(document, DocxDocument):  # a text box's second copy is read only while it differs
+            found, wanted = list(dict.fromkeys(found)), list(dict.fromkeys(wanted))
         assert _chinese(found) == _chinese(wanted) or hides, edits
         if isinstance(document, DocxDocument):
             assert _prose(document.commented(edits), name) == prose
@@ -111,11 +113,9 @@ def check_sheet(text: str) -> None:
     """Cells that are added to a sheet leave the others as they were."""
     data = _workbook(text)
     table = tables.widened(tables.table_from([data], "a.xlsx"))
-    rows = list(table)
+    rows, before = list(table), [passage.text for passage in read_document(data, "a.xlsx").passages]
     saved = with_cells_added(data, "a.xlsx", table.sheet, {row.number: ["添"] for row in rows})
-    assert [one for one in _prose(saved, "a.xlsx") if one != "添"] == [
-        passage.text for passage in read_document(data, "a.xlsx").passages if passage.text != "添"
-    ]
+    assert [one for one in _prose(saved, "a.xlsx") if one != "添"] == [one for one in before if one != "添"]
 
 
 def check_archive(text: str) -> None:

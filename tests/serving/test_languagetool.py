@@ -35,6 +35,10 @@ def applied(source, matches):
     return text.decode("utf-16-le", "surrogatepass")
 
 
+def test_another_method_is_told_of_both_that_work(client):
+    assert client.put("/v2/check").headers["Allow"] == "GET, POST"
+
+
 def test_the_real_python_client(serving):
     url = serving(api_key="sesame").base_url
     with language_tool_python.LanguageTool("zh-CN", remote_server=f"{url}/key/sesame/") as tool:

@@ -57,6 +57,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
         error = HTTPException(400, "The body is not UTF-8. Send it in that, or with \\u escapes.")
     elif not isinstance(error, HTTPException):
         error = HTTPException(422, str(error))
+    elif error.status_code == 405 and request.scope["path"].endswith("/v2/check"):
+        error = HTTPException(405, headers={"Allow": "GET, POST"})  # Starlette lists only one route's
     return refusal(request.scope["path"], error)
 
 

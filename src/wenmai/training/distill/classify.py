@@ -26,7 +26,7 @@ from wenmai.training.distill.variants import variants
 from wenmai.training.processes import on_main
 from wenmai.training.progress import say
 
-_MOST_VARIANTS = 5  # of each text, by default
+_MOST_VARIANTS = 20  # of each text, by default
 _LEAST_CHANCE = 1e-7
 
 
@@ -79,7 +79,7 @@ def _student(options: DistillOptions) -> ClassifyOptions:
         return own
     # The variants do what hiding tokens and dropout would, and the teacher has seen them as they are.
     own = own.with_defaults(mask=0, dropout=0)
-    return own.with_defaults(epochs=2, width=128) if own.arch in SMALL else own
+    return own.with_defaults(epochs=2, width=128, learning_rate=1.5e-3) if own.arch in SMALL else own
 
 
 def distill(job: Distilling, files: Sequence[StrPath], teachers: Teachers, options: DistillOptions) -> None:

@@ -135,9 +135,9 @@ def export_graph(
 
     The first sample is traced, so each of its axes must be longer than 1. With `fixed_axes`, an axis on which
     all the samples agree keeps that size, and may be 1. A `balanced` graph is nearer and a little slower,
-    and its weights can't be read back.
+    and its weights can't be read back. One is made anyway if the plain graph is too far off.
     """
-    module = _with_plain_linears(deepcopy(module).cpu().float()).eval()
+    original, module = module, _with_plain_linears(deepcopy(module).cpu().float()).eval()
     if balanced:
         balance(module, lambda: list(TorchGraph(module).run(samples)))
     expected, spans = _run_and_watch(module, samples)
@@ -146,6 +146,8 @@ def export_graph(
     found = OnnxGraph(graph, "the exported graph").run(samples)
     gap = sum(map(disagreement, samples, expected, found)) / len(samples)
     if not gap <= MOST_DISAGREEMENT:
+        if not balanced:
+            return export_graph(original, samples, disagreement, fixed_axes=fixed_axes, balanced=True)
         raise ModelError(
             f"The int8 graph's probabilities differ from PyTorch's by {gap:.3f}, over the limit of "
             f"{MOST_DISAGREEMENT}. This network does not survive quantising; start from another base."
