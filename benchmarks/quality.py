@@ -1,6 +1,6 @@
 """Strict sentence F1 on every public test set.
 
-python benchmarks/quality.py DATA_FOLDER [MODEL] [SET...]
+python benchmarks/quality.py DATA_FOLDER [MODEL] [SET...] [--thorough]
 """
 
 import sys
@@ -31,8 +31,8 @@ def length_errors_fixed(pairs: list[Pair], outputs: list[str]) -> str:
     return f"missing: {len(missing & made)} of {len(missing)}; extra: {len(extra & made)} of {len(extra)}"
 
 
-def main(folder: Path, name: str = "corrector", *wanted: str) -> None:
-    model, sets = wenmai.load(name), folder / "data" / "correct"
+def main(folder: Path, name: str = "corrector", *wanted: str, thorough: bool) -> None:
+    model, sets = wenmai.load(name).with_options(thorough=thorough), folder / "data" / "correct"
     print("| Set | Sentences | Precision | Recall | F1 | Clean changed |\n|---|--:|--:|--:|--:|--:|")
     for file in [*sorted(sets.glob("*.test.tsv")), sets / "midu2022-unequal.dev.tsv"]:
         title = file.name.split(".")[0]
@@ -54,4 +54,5 @@ def main(folder: Path, name: str = "corrector", *wanted: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    data, *rest = (word for word in sys.argv[1:] if word != "--thorough")
+    main(Path(data), *rest, thorough="--thorough" in sys.argv)

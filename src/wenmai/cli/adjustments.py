@@ -21,7 +21,7 @@ class Correcting:
         typer.Option(min=0, max=1, help="The least score of an edit or a match. Default: the model's."),
     ] = None
     thorough: Annotated[
-        bool, typer.Option("--thorough", help="Find a few more typos, in about twice the time.")
+        bool, typer.Option("--thorough", help="Have the large network read everything. Slower.")
     ] = False
     protect: Annotated[
         list[str] | None,

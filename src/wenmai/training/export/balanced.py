@@ -38,6 +38,7 @@ class Balanced(nn.Module):
         factor = (layer.weight.square().mean(0).sqrt().clamp(min=1e-6) / reach).sqrt()
         self.linear = nn.Linear(layer.in_features, layer.out_features, device="meta")
         self.linear.weight, self.linear.bias = nn.Parameter(layer.weight / factor), nn.Parameter(layer(mean))
+        self.bias = layer.bias  # for a network that reads it, and does not call the layer
         self.register_buffer("mean", mean)
         self.register_buffer("factor", factor)
 
@@ -52,8 +53,10 @@ class Balanced(nn.Module):
 
 
 def balance(module: nn.Module, run: Callable[[], object]) -> None:
-    """Replace each linear layer that `run` uses."""
-    seen = {layer: _Channels(layer.in_features) for layer in module.modules() if isinstance(layer, nn.Linear)}
+    """Replace each linear layer that `run` uses, except in a module whose twin `fuses_layers`."""
+    kept = {layer for part in module.modules() if hasattr(part, "fuses_layers") for layer in part.modules()}
+    linears = (layer for layer in module.modules() if isinstance(layer, nn.Linear) and layer not in kept)
+    seen = {layer: _Channels(layer.in_features) for layer in linears}
     hooks = [
         layer.register_forward_pre_hook(lambda watched, inputs: seen[watched].add(inputs[0]))
         for layer in seen
@@ -63,5 +66,5 @@ def balance(module: nn.Module, run: Callable[[], object]) -> None:
         hook.remove()
     for parent in list(module.modules()):
         for name, layer in parent.named_children():
-            if isinstance(layer, nn.Linear) and seen[layer].rows:
+            if isinstance(layer, nn.Linear) and layer in seen and seen[layer].rows:
                 setattr(parent, name, Balanced(layer, seen[layer]))

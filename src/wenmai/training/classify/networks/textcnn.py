@@ -21,6 +21,8 @@ def _highest(outputs: list[Tensor], real: Tensor) -> Tensor:
 
 
 class TextCnn(Summary):
+    fuses_layers = True
+
     def __init__(self, below: Vectors, filters: int) -> None:
         super().__init__()
         self.below, self.width = below, filters * len(_KERNELS)
