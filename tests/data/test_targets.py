@@ -53,6 +53,7 @@ def test_names_and_options_overrule_lengths(tmp_path, header, columns):
     ("line", "columns", "message"),
     [
         ("{source}", Columns(), "has one column"),
+        ("{n}\t{target}", Columns((), "2"), "with --text and --label"),
         ("{source}\t{target}\t又{target}", Columns(), "with --text and --label"),
         ("{target}\t{target}和{target}", Columns(), "with --text and --label"),
         ("请问第{n}篇讲什么\t{source}{source}", Columns(), "with --text and --label"),

@@ -58,6 +58,11 @@ def _by_content(rows: Sequence[Row], left: int, right: int) -> tuple[int | None,
     return (right, left) if second >= _FAR_LONGER * first and sum(held) > _HELD * len(held) else (None, None)
 
 
+def _only_digits(rows: Sequence[Row], column: int) -> bool:
+    """Such a column holds ids, and no sources."""
+    return all(row.cells[column].strip().isdigit() for row in rows)
+
+
 def _columns(table: Table, rows: Sequence[Row], wanted: Columns) -> tuple[int, int]:
     if len(wanted.text) > 1:
         raise InputError("A generator reads one text a row. Give --text once, and --label for the target.")
@@ -75,7 +80,7 @@ def _columns(table: Table, rows: Sequence[Row], wanted: Columns) -> tuple[int, i
         source, target = _by_content(rows, others[0], others[1])
     elif len(others) == 1 and source != target:
         source, target = (others[0] if column is None else column for column in (source, target))
-    if source is None or target is None:
+    if source is None or target is None or (not wanted.text and _only_digits(rows, source)):
         raise InputError(
             f"{table.name}: can't tell which column is the source and which the target, of {listed(table)}. "
             "Give their names or numbers with --text and --label."

@@ -1,8 +1,7 @@
 """Several processes on one job, as torchrun or `accelerate launch` starts them. Each runs the same code."""
 
 import atexit
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, TypeVar
 
@@ -54,18 +53,6 @@ def on_main(function: Callable[[], T]) -> T:
         raise outcome[1]
     result: T = outcome[0]
     return result
-
-
-@contextmanager
-def main_first() -> Iterator[None]:
-    """The other processes run the body once the main one has finished it."""
-    if not is_main():
-        distributed.barrier()
-    try:
-        yield
-    finally:
-        if is_main() and process_count() > 1:
-            distributed.barrier()
 
 
 def summed(values: list[float], device: torch.device) -> list[float]:
