@@ -39,6 +39,7 @@ def sentiment(data: Path, work: Path) -> dict[str, list[Run]]:
     unlabeled = saved(work / "unlabeled.txt", [text for text in others if text.strip() not in tested])
     dev = saved(work / "dev.tsv", lines_of(valid)[-DEV_ROWS:])
     prompt = {"arch": "ptuning", "base": "google-bert/bert-base-chinese", "long": "head", "window": 128}
+    prompt |= {"learning_rate": 5e-3, "epochs": 8}
     return {
         "sentiment": [(few, test, {})],
         "sentiment-unlabeled": [(few, test, {"unlabeled": unlabeled})],

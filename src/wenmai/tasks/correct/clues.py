@@ -55,7 +55,7 @@ def _usage(around: Array) -> Array:
 
 def _unfinished(before: Array) -> Array:
     """From [suspects, 3] code points: how commonly the last two, and all three, are a word or start one."""
-    counts = []
+    counts: list[Array] = []
     for length in (2, 3):
         keys = packed(before[:, -length:]) << np.uint64(16 * (4 - length))
         counts += [counts_of(keys), completions_of(keys, length)]

@@ -60,8 +60,8 @@ class Screen:
         highest = np.full(len(texts), -np.inf, np.float32)
         if len(owners):
             np.maximum.at(highest, owners, self._logits(suspects))
-        chances: Array = 0.5 + np.tanh(highest / 2) / 2
-        return chances * _USUAL_TOKENS / np.array([len(row) for row in rows])
+        costs = np.array([len(row) for row in rows]) / _USUAL_TOKENS
+        return np.asarray((0.5 + np.tanh(highest / 2) / 2) / costs)
 
     def doubts(self, texts: Sequence[str], threshold: float) -> Array:
         """Which texts to read. Whoever lowers the threshold wants more typos found, so more are read."""
