@@ -59,7 +59,7 @@ def _unfinished(before: Array) -> Array:
     for length in (2, 3):
         keys = packed(before[:, -length:]) << np.uint64(16 * (4 - length))
         counts += [counts_of(keys), completions_of(keys, length)]
-    return np.log1p(np.stack(counts, 1), dtype=np.float32) / 5
+    return np.asarray(np.log1p(np.stack(counts, 1), dtype=np.float32) / 5)
 
 
 def clues(suspects: Suspects, codes: Array, rarities: Array) -> Array:
