@@ -45,3 +45,8 @@ def needs_extra(extra: str) -> Iterator[None]:
         raise WenmaiError(
             f"{error.name} is not installed. Install Wenmai again, with its {extra} extra."
         ) from error
+
+
+def flag_of(name: str) -> str:
+    """A keyword as the command line, and so a message, spells it."""
+    return "--" + name.replace("_", "-")

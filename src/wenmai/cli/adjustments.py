@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from wenmai.cli.options import flag_of, legible, with_parameters
+from wenmai.cli.options import legible, with_parameters
 from wenmai.data.wordlists import read_protected, read_replacements
-from wenmai.errors import InputError
+from wenmai.errors import InputError, flag_of
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,6 @@ from wenmai.errors import InputError
 MODEL_HELP = "A bundled model's name, a model folder, or a Hugging Face repository that holds one."
 
 
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def with_parameters(command: Callable[..., None], parameters: list[Parameter]) -> Callable[..., None]:
     """Typer reads both the signature and the annotations."""
     command.__signature__ = Signature([each.replace(kind=each.KEYWORD_ONLY) for each in parameters])  # type: ignore[attr-defined]

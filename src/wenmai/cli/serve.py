@@ -9,7 +9,7 @@ import typer
 from wenmai.cli import options, search
 from wenmai.cli.adjustments import Correcting, given_in, with_groups
 from wenmai.cli.streams import track
-from wenmai.errors import InputError, needs_extra
+from wenmai.errors import InputError, flag_of, needs_extra
 
 if TYPE_CHECKING:
     from wenmai.serving.tables import ServedTable
@@ -76,7 +76,7 @@ def serve(
     opened = [load(name, threads=threads) for name in dict.fromkeys(models or bundled_models())]
     if given := given_in(correcting):
         if all(model.task != "correct" for model in opened):
-            raise InputError(f"{options.flag_of(next(iter(given)))} is for correctors. Serve one.")
+            raise InputError(f"{flag_of(next(iter(given)))} is for correctors. Serve one.")
         rules = correcting.keywords()
         opened = [model.with_options(**rules) if model.task == "correct" else model for model in opened]
     server.serve(

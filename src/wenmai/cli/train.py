@@ -11,7 +11,8 @@ import typer
 from typer.core import TyperGroup
 
 import wenmai
-from wenmai.cli.options import flag_of, with_parameters
+from wenmai.cli.options import with_parameters
+from wenmai.errors import flag_of
 from wenmai.tasks import MODELS
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from wenmai.runtime.graph import Graph
+    from wenmai.runtime.graph import Graph, Outputs
 
 T = TypeVar("T")
 
@@ -59,12 +59,17 @@ def prediction_batches(lengths: Sequence[int]) -> list[list[int]]:
     return batches_by_length(lengths, _BATCH_TOKENS, most_padding=_PADDING_WORTH_A_BATCH)
 
 
+def run_batches(graph: "Graph", rows: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], "Outputs"]]:
+    """The indices of each batch's rows, with its outputs, as soon as it is done."""
+    batches = prediction_batches([len(row) for row in rows])
+    outputs = graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
+    return zip(batches, outputs, strict=True)
+
+
 def run_rows(graph: "Graph", rows: Sequence[Sequence[int]]) -> list[tuple[NDArray[Any], ...]]:
     """Each row's part of each output, in order. An output with a place for each token keeps its padding."""
-    batches = prediction_batches([len(row) for row in rows])
     results: list[tuple[NDArray[Any], ...]] = [()] * len(rows)
-    outputs = graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
-    for batch, arrays in zip(batches, outputs, strict=True):
+    for batch, arrays in run_batches(graph, rows):
         for index, *parts in zip(batch, *arrays, strict=True):
             results[index] = tuple(parts)
     return results

@@ -111,10 +111,10 @@ class Corrector(Model[str, Correction]):
         """
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold must be from 0 to 1, not {threshold}.")
-        usual, screen = self.threshold, self.screen
-        if thorough and screen:
-            usual, screen = screen.threshold_without if usual == screen.usual_threshold else usual, None
-        threshold = usual if threshold is None else threshold
+        usual = self.threshold
+        if thorough and self.screen and usual == self.screen.usual_threshold:
+            usual = self.screen.threshold_without
+        threshold, screen = usual if threshold is None else threshold, None if thorough else self.screen
         return Corrector(self.name, self.network, threshold, self.rules.extended(protect, replace), screen)
 
     def read_examples(self, file: StrPath, columns: Columns) -> list[Pair]:

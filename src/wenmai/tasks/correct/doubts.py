@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wenmai.runtime.batching import prediction_batches, token_feeds
+from wenmai.runtime.batching import run_batches
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.tokens import Tokens
 
@@ -50,10 +50,8 @@ class Network:
         return [doubts[row].get(column, Doubt(1, {})).options for row, column in enumerate(columns)]
 
     def _run(self, rows: list[list[int]]) -> Iterator[tuple[int, dict[int, Doubt]]]:
-        batches = prediction_batches([len(row) for row in rows])
-        outputs = self._graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
         names = self._tokens.names
-        for batch, arrays in zip(batches, outputs, strict=True):
+        for batch, arrays in run_batches(self._graph, rows):
             found: list[dict[int, Doubt]] = [{} for _ in batch]
             places = zip(*(array.tolist() for array in arrays), strict=True)
             for (row, column), kept, choices, probabilities in places:

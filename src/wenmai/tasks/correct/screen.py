@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from pydantic import BaseModel, Field
 
-from wenmai.runtime.batching import prediction_batches, token_feeds
+from wenmai.runtime.batching import run_batches
 from wenmai.runtime.graph import Graph
 from wenmai.runtime.tokens import Tokens
 from wenmai.tasks.correct.clues import Array, Suspects, clues
@@ -23,11 +23,9 @@ class ScreenSettings(BaseModel):
 
 def find_suspects(graph: Graph, rows: Sequence[Sequence[int]]) -> tuple[Suspects, Array]:
     """With them, the row of each."""
-    batches = prediction_batches([len(row) for row in rows])
-    outputs = graph.run([token_feeds([rows[index] for index in batch]) for batch in batches])
     found = [
         (np.array(batch)[places[:, 0]], places[:, 1], *parts)
-        for batch, (places, *parts) in zip(batches, outputs, strict=True)
+        for batch, (places, *parts) in run_batches(graph, rows)
     ]
     owners, columns, rivals, slips, margins = map(np.concatenate, zip(*found, strict=True))
     starts, typed = np.cumsum([0, *map(len, rows)]), np.fromiter(chain.from_iterable(rows), np.int64)

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from wenmai.errors import flag_of
 from wenmai.training.options import EncoderOptions
 
 SMALL = ("textcnn", "dpcnn", "textrcnn", "bilstm-attention", "han")
@@ -130,7 +131,7 @@ class ClassifyOptions(EncoderOptions):
                 self.arch not in (*wanted, "all")
                 and getattr(self, name) != type(self).model_fields[name].default
             ):
-                raise ValueError(f"--{name.replace('_', '-')} needs --arch {'|'.join(filter(None, wanted))}")
+                raise ValueError(f"{flag_of(name)} needs --arch {'|'.join(filter(None, wanted))}")
         if self.template and (self.template.count(TEXT) != 1 or self.template.count(MASK) != 1):
             raise ValueError(f"--template needs {TEXT} and {MASK} once each, as in '{MASK}满意。{TEXT}'")
         if self.template and self.tune_backbone is False and not self.zero_shot:

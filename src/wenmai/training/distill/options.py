@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, field_validator
 
-from wenmai.errors import InputError
+from wenmai.errors import InputError, flag_of
 from wenmai.training.options import EncoderOptions
 from wenmai.training.pretrain.options import CorpusOptions
 from wenmai.training.tasks import options_of, parse_options
@@ -69,7 +69,7 @@ class DistillOptions(CorpusOptions, EncoderOptions):
     def refuse(self, names: Collection[str], case: str) -> None:
         """An option that would be ignored is refused."""
         if odd := sorted(self.model_fields_set.intersection(names)):
-            raise InputError(f"--{odd[0].replace('_', '-')} is not for {case}. Leave it out.")
+            raise InputError(f"{flag_of(odd[0])} is not for {case}. Leave it out.")
 
     def for_student(self, task: str, *, besides: Collection[str] = (), **defaults: Any) -> Any:
         """The options of `wenmai train` for the student. Those `besides` are for the caller to use."""

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from wenmai.errors import flag_of
 from wenmai.training.options import EncoderOptions, Options
 
 Objective = Literal["mlm", "sop", "rtd", "plm", "causal"]
@@ -141,7 +142,7 @@ class PretrainOptions(CorpusOptions, EncoderOptions):
     def _options_fit(self) -> Self:
         """An option that would be ignored is refused."""
         for name in sorted(self.model_fields_set):
-            flag = f"--{name.replace('_', '-')}"
+            flag = flag_of(name)
             if self.base and name in _FOR_A_NEW_MODEL:
                 raise ValueError(f"{flag} is for a new model. Leave out either it or --base")
             if self.objective not in (takers := _OBJECTIVES_OF.get(name, (self.objective,))):
